@@ -1,0 +1,1 @@
+"""Instance of interest detection."""

@@ -1,0 +1,1 @@
+"""From captions to instances of interest: nouns, candidates, choices and splits."""

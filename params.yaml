@@ -1,0 +1,4 @@
+profile: demo
+
+ray:
+  storage: storage

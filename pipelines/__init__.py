@@ -1,0 +1,1 @@
+"""The DVC stages, and the Ray and MLflow plumbing that they share."""
