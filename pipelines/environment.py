@@ -15,10 +15,12 @@ NO_TELEMETRY = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
 }
 
+QUIET = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "RAY_DATA_DISABLE_PROGRESS_BARS": "1", "RAY_DEDUP_LOGS": "0"}
+
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo"}
 
 
 def prepare() -> None:
-    os.environ.update(NO_TELEMETRY)
+    os.environ.update(NO_TELEMETRY | QUIET)
     if not os.environ.get("RAY_ADDRESS"):
         os.environ.update(LOOPBACK_ONLY)

@@ -47,7 +47,8 @@ class Stage:
 @contextmanager
 def open_stage(name: str, key: str | None = None) -> Iterator[Stage]:
     params = load_params()
-    stages = YAML(typ="safe").load(Path("dvc.yaml"))["stages"]
+    files = [Path("dvc.yaml"), *Path("pipelines").glob("*/dvc.yaml")]
+    stages = {name: stage for file in files for name, stage in YAML(typ="safe").load(file)["stages"].items()}
     if name not in stages:
         raise InputError(f"dvc.yaml has no stage named {name}")
     declared = stages[name].get("do", stages[name])

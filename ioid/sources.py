@@ -1,0 +1,85 @@
+"""From files, folders, globs and URLs to a list of photos, each with a name and an id of its own."""
+
+import glob
+import hashlib
+import os
+import posixpath
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import takewhile
+
+from ioid import storage
+from ioid.errors import InputError
+
+SUFFIXES = {".avif", ".bmp", ".gif", ".heic", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+DERIVED_IDS = 10**15
+"""Ids made from names start here: above any stem that is taken as a number, and exact in JavaScript."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    url: str
+    file_name: str
+    image_id: int
+
+
+def list_photos(locations: Iterable[storage.Location], *, exclude: storage.Location | None = None) -> list[Photo]:
+    """Each photo once, named relative to the deepest folder that all the locations share.
+
+    The id is the stem where that is a number that no other photo has, and else a hash of the name.
+    """
+    found: dict[str, None] = {}
+    roots = []
+    skipped = storage.join(storage.absolute(exclude), "") if exclude else None
+    for location in locations:
+        root, urls = _expand(location)
+        urls = [url for url in urls if not (skipped and url.startswith(skipped))]
+        if not urls:
+            raise InputError(f"{location}: no photos found")
+        found.update(dict.fromkeys(urls))
+        roots.append(root.rstrip("/") + "/")
+    shared = os.path.commonprefix(roots).rfind("/") + 1
+    names = [url[shared:].encode(errors="backslashreplace").decode() for url in found]
+    numbers = [_number(name) for name in names]
+    uses = Counter(numbers)
+    return [
+        Photo(url, name, number if number is not None and uses[number] == 1 else _derived_id(name))
+        for url, name, number in zip(found, names, numbers, strict=True)
+    ]
+
+
+def is_collection(location: storage.Location) -> bool:
+    """Whether `location` is a folder or a glob, however many photos it holds now."""
+    fs, path = storage.filesystem(location)
+    return not fs.isfile(path) and (fs.isdir(path) or glob.has_magic(path))
+
+
+def _expand(location: storage.Location) -> tuple[str, list[str]]:
+    """The folder that `location` starts from, and its photos."""
+    fs, path = storage.filesystem(location)
+    if fs.isfile(path):
+        url = storage.absolute(location)
+        return posixpath.dirname(url), [url]
+    if fs.isdir(path):
+        root, paths = path, fs.find(path)
+    elif glob.has_magic(path):
+        root = "/".join(takewhile(lambda part: not glob.has_magic(part), path.split("/")))
+        paths = [file for match in fs.glob(path) for file in fs.find(match)]
+    else:
+        raise InputError(f"{location}: no such file or folder")
+    photos = [p for p in paths if posixpath.splitext(p)[1].lower() in SUFFIXES and "/." not in p[len(root) :]]
+    if storage.is_local(location):
+        return root, photos
+    # What follows "::" names the archive or store that a chained URL reads from.
+    chain = "".join(os.fspath(location).partition("::")[1:])
+    return fs.unstrip_protocol(root), [fs.unstrip_protocol(photo) + chain for photo in photos]
+
+
+def _number(name: str) -> int | None:
+    stem = posixpath.splitext(posixpath.basename(name.partition("::")[0]))[0]
+    return int(stem) if stem.isascii() and stem.isdigit() and int(stem) < DERIVED_IDS else None
+
+
+def _derived_id(name: str) -> int:
+    return DERIVED_IDS + int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) % (8 * DERIVED_IDS)
