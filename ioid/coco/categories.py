@@ -1,5 +1,7 @@
 """Categories, and the 133 of COCO's panoptic task (Lin et al. 2014; Kirillov et al. 2019)."""
 
+from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 
@@ -41,3 +43,28 @@ COCO_CATEGORIES = (
     *(Category(id, name, True) for id, name in _THINGS.items()),
     *(Category(id, name, False) for id, name in _STUFF.items()),
 )
+
+
+def plain_name(name: str) -> str:
+    """A category's name as it is compared: `Traffic_Light` and `traffic-light` are both `traffic light`."""
+    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
+def merge(declared: Sequence[Sequence[Category]]) -> tuple[list[Category], list[dict[int, int]]]:
+    """One list for several files' categories, things first, and each file's ids translated to that list's.
+
+    Names decide what a category is, never ids. A file with COCO's 80 things under COCO's ids brings in all 133.
+    Any other category keeps its id, unless an earlier one has taken it.
+    """
+    things = {(id, plain_name(name)) for id, name in _THINGS.items()}
+    is_coco = any(things <= {(c.id, plain_name(c.name)) for c in categories} for categories in declared)
+    merged = {plain_name(c.name): c for c in COCO_CATEGORIES} if is_coco else {}
+    taken = {c.id for c in merged.values()}
+    spare = count(max(taken.union(c.id for categories in declared for c in categories), default=0) + 1)
+    for categories in declared:
+        for category in categories:
+            if (name := plain_name(category.name)) not in merged:
+                merged[name] = category._replace(id=next(spare)) if category.id in taken else category
+                taken.add(merged[name].id)
+    translations = [{c.id: merged[plain_name(c.name)].id for c in categories} for categories in declared]
+    return sorted(merged.values(), key=lambda c: (not c.isthing, c.id)), translations
