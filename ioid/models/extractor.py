@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 
+import torch
 from torch import Tensor, nn
 
 from ioid.coco.categories import Category
+from ioid.models.config import FusionConfig
 from ioid.models.structures import Features, Proposals, Target
 
 
@@ -27,8 +29,14 @@ class Extractor(nn.Module, ABC):
         """The backbone pass over (B, 3, H, W) uint8 RGB, whose sides are multiples of 32."""
 
     @abstractmethod
-    def propose(self, features: Features, size: tuple[int, ...]) -> tuple[Proposals, Tensor]:
+    def propose(self, features: Features, size: tuple[int, ...], config: FusionConfig) -> tuple[Proposals, Tensor]:
         """Proposals, and the (B, classes, h, w) probabilities of the semantic map."""
+
+    def initialise(self) -> None:
+        """Load any pretrained weights that training starts from and then changes."""
+
+    def cast(self, dtype: torch.dtype, device: torch.device) -> None:
+        """Store frozen layers in `dtype`, which is faster than casting them on each call."""
 
     def losses(self, features: Features, targets: Sequence[Target], parts: Collection[str]) -> dict[str, Tensor]:
         """The losses that train `parts`."""

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ioid.models.config import MAX_PROPOSALS
 from ioid.models.layers import resample, resize
 from ioid.models.structures import Panoptic, Proposals
 
@@ -14,20 +15,17 @@ DUPLICATE_IOU = 0.6
 """A proposal that overlaps a better one this much is the same object under another name."""
 MAX_COVERED = 0.5
 """A proposal is dropped if better ones take more than this share of it."""
-COARSE_STRIDE = 4
-"""Overlaps are judged on a grid this many times coarser than the id map."""
-MAX_PROPOSALS = 150
+COARSE_SIDE = 96
+"""Overlaps are judged on a grid of at most this side."""
 MAX_STUFF = 255 - MAX_PROPOSALS
 
 
-def fuse(
-    proposals: Proposals, semantic: Tensor, things: int, size: tuple[int, ...], min_stuff_area: float
-) -> Panoptic:
+def fuse(proposals: Proposals, semantic: Tensor, things: int, size: tuple[int, ...], min_stuff_area: float) -> Panoptic:
     """Proposals claim pixels first. Each stuff class then makes one instance, connected or not, of what is left.
 
     `semantic` is (B, classes, h, w) probabilities, whose first `things` channels are not stuff.
     """
-    coarse = (size[0] // COARSE_STRIDE, size[1] // COARSE_STRIDE)
+    coarse = (min(size[0], COARSE_SIDE), min(size[1], COARSE_SIDE))
     kept, visible = _survivors(proposals, coarse)
     claims = (proposals.masks - 0.5) * (proposals.scores * kept)[..., None, None]
     id_map = _winners(paste(claims, proposals.frames, size))
@@ -60,7 +58,7 @@ def mask_weights(id_map: Tensor, count: int, grid: tuple[int, ...]) -> Tensor:
     """(B, count, cells): how each instance is spread over the cells of `grid`. A product with it is a masked mean."""
     cells = torch.arange(grid[0] * grid[1], device=id_map.device).view(grid[0], grid[1])
     slots = (id_map.long() * cells.numel() + resample(cells, id_map.shape[-2:])).flatten(1)
-    pixels = _histogram(slots, (count + 1) * cells.numel()).unflatten(1, (count + 1, -1))[:, 1:]
+    pixels = _histogram(slots, (count + 1) * cells.numel()).unflatten(1, (count + 1, cells.numel()))[:, 1:]
     return pixels / pixels.sum(-1, keepdim=True).clamp(min=1)
 
 
@@ -78,6 +76,8 @@ def _winners(claims: Tensor) -> Tensor:
     Positive floats sort as their bits do, so the id can ride in the lowest byte through `amax`, which on a CPU is
     several times faster than `argmax`.
     """
+    if not claims.shape[1]:
+        return claims.sum(1).to(torch.uint8)
     ids = torch.arange(1, claims.shape[1] + 1, device=claims.device, dtype=torch.int32)[:, None, None]
     best = claims.view(torch.int32).bitwise_and_(~0xFF).bitwise_or_(ids).amax(1)
     return (best & 0xFF).mul_(best > 0xFF).to(torch.uint8)

@@ -35,14 +35,33 @@ def resample(id_map: Tensor, size: tuple[int, ...]) -> Tensor:
     return id_map[..., rows, :][..., columns]
 
 
-def crop(maps: Tensor, boxes: Tensor, side: int, mode: str = "bilinear") -> Tensor:
-    """Sample each box on a square grid: (B, C, h, w) and (B, K, 4) to (B, K, C, side, side). Outside is 0."""
-    steps = (torch.arange(side, device=maps.device) + 0.5) / side
-    x = torch.lerp(boxes[..., 0, None], boxes[..., 2, None], steps)[:, :, None, :]
-    y = torch.lerp(boxes[..., 1, None], boxes[..., 3, None], steps)[:, :, :, None]
-    grid = torch.stack(torch.broadcast_tensors(x, y), -1).flatten(1, 2) * 2 - 1
-    samples = F.grid_sample(maps.float(), grid, mode, align_corners=False)
-    return samples.unflatten(2, (boxes.shape[1], side)).transpose(1, 2)
+def crop(maps: Tensor, boxes: Tensor, side: int) -> Tensor:
+    """Resample each box to a square, without aliasing: (B, C, h, w) and (B, K, 4) to (B, K, C, side, side).
+
+    Outside the image is 0. As two matrix products this is faster than `roi_align`, above all backwards.
+    """
+    (batch, channels, height, width), count = maps.shape, boxes.shape[1]
+    rows = _sampling(boxes[..., 1], boxes[..., 3], height, side).to(maps.dtype)
+    columns = _sampling(boxes[..., 0], boxes[..., 2], width, side).to(maps.dtype)
+    strips = rows.flatten(1, 2) @ maps.permute(0, 2, 3, 1).flatten(2)
+    strips = strips.view(batch, count, side, width, channels).transpose(2, 3).flatten(3)
+    return (columns @ strips).unflatten(3, (side, channels)).permute(0, 1, 4, 3, 2)
+
+
+def box_grid(boxes: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    """The (..., side) x and y of the centres of a square grid over each box."""
+    steps = (torch.arange(side, device=boxes.device) + 0.5) / side
+    x, y = (torch.lerp(boxes[..., axis, None], boxes[..., axis + 2, None], steps) for axis in (0, 1))
+    return x, y
+
+
+def _sampling(start: Tensor, end: Tensor, cells: int, side: int) -> Tensor:
+    """(..., side, cells) weights of a triangle filter, widened where the samples lie further apart than the cells."""
+    step = ((end - start) / side)[..., None]
+    centres = start[..., None] + step * (torch.arange(side, device=start.device) + 0.5)
+    distances = (centres[..., None] * cells - 0.5 - torch.arange(cells, device=start.device)).abs()
+    weights = (1 - distances / (step[..., None] * cells).clamp(min=1)).clamp(min=0)
+    return weights * (((centres >= 0) & (centres <= 1)) / weights.sum(-1).clamp(min=1e-6))[..., None]
 
 
 def coordinates(like: Tensor) -> Tensor:

@@ -30,7 +30,8 @@ class Tensors:
     @classmethod
     def stack(cls, items: Sequence[Self]) -> Self:
         """A batch of unbatched records, padded with zeros along their first axis."""
-        return cls(**{f.name: pad_sequence([getattr(i, f.name) for i in items], batch_first=True) for f in fields(cls)})
+        columns = {field.name: [getattr(item, field.name) for item in items] for field in fields(cls)}
+        return cls(**{name: pad_sequence(column, batch_first=True) for name, column in columns.items()})
 
     def to(self, device: torch.device | str) -> Self:
         return self.unpack({name: tensor.to(device) for name, tensor in self.pack().items()})

@@ -20,9 +20,7 @@ LEVELS = ["c2", "c3", "c4", "c5"]
 class ThingBranch(nn.Module):
     """With `width` 256, `anchor` 32, `regions` 512 and `mask_cells` 14, these are Mask R-CNN's published settings."""
 
-    def __init__(
-        self, things: int, *, width: int, anchor: int, regions: int, mask_cells: int, min_score: float, limit: int
-    ) -> None:
+    def __init__(self, things: int, *, width: int, anchor: int, regions: int, mask_cells: int) -> None:
         super().__init__()
         anchors = AnchorGenerator([(anchor * 2**level,) for level in range(5)], [(0.5, 1.0, 2.0)] * 5)
         candidates = {"training": 4 * regions, "testing": 2 * regions}
@@ -46,20 +44,27 @@ class ThingBranch(nn.Module):
             batch_size_per_image=regions,
             positive_fraction=0.25,
             bbox_reg_weights=None,
-            score_thresh=min_score,
+            score_thresh=0,
             nms_thresh=0.5,
-            detections_per_img=limit,
+            detections_per_img=0,
             mask_roi_pool=MultiScaleRoIAlign(LEVELS, mask_cells, 2),
             mask_head=MaskRCNNHeads(width, [width] * 4, 1),
             mask_predictor=MaskRCNNPredictor(width, width, things + 1),
         )
         self.things = things
+        # torchvision decodes boxes in the type of these outputs, and bfloat16 cannot hold pixel coordinates.
+        self.rpn.head.register_forward_hook(lambda _, __, outputs: tuple([x.float() for x in xs] for xs in outputs))
+        self.heads.box_predictor.register_forward_hook(lambda _, __, outputs: tuple(x.float() for x in outputs))
 
-    def forward(self, pyramid: Features, size: tuple[int, ...]) -> Proposals:
+    def forward(self, pyramid: Features, size: tuple[int, ...], min_score: float, limit: int) -> Proposals:
+        self.heads.score_thresh, self.heads.detections_per_img = min_score, limit
         found, _ = self._run(pyramid, size, None)
         scale = _scale(size, pyramid["c2"].device)
         return Proposals.stack(
-            [Proposals(f["labels"] - 1, f["scores"].float(), f["boxes"] / scale, f["masks"][:, 0].float()) for f in found]
+            [
+                Proposals(f["labels"] - 1, f["scores"].float(), f["boxes"] / scale, f["masks"][:, 0].float())
+                for f in found
+            ]
         )
 
     def losses(self, pyramid: Features, targets: Sequence[Target]) -> dict[str, Tensor]:
@@ -83,7 +88,7 @@ class ThingBranch(nn.Module):
     def _run(
         self, pyramid: Features, size: tuple[int, ...], truths: list[dict[str, Tensor]] | None
     ) -> tuple[list[dict[str, Tensor]], dict[str, Tensor]]:
-        # Anchors take the maps' type, and bfloat16 cannot hold pixel coordinates.
+        # Anchors take the maps' type.
         pyramid = {name: level.float() for name, level in pyramid.items()}
         sizes = [(size[0], size[1])] * len(pyramid["c2"])
         images = ImageList(torch.empty(len(sizes), 0, *size), sizes)
