@@ -1,10 +1,78 @@
+# Every setting; docs/settings.md explains them. The other profiles are overlays on profiles/demo.yaml.
 profile: demo
+
+fetch:
+  dataset: demo  # demo draws scenes, coco downloads what data.root lacks, none uses your files
+  demo: {scenes: 640, seed: 0}
+
+data:
+  root: outputs/fetch/demo
+  check: pixels
+  sources:
+    demo:
+      images: demo
+      annotations: annotations/panoptic_demo.json
+      captions: annotations/captions_demo.json
+      split: {train: 0.7, validation: 0.15, test: 0.15}
+
+filter:
+  max_unmatched: 0.2
+  label_from: all
+
+extraction:
+  model:
+    size: {short_side: 96, long_side: 128}
+    rcnn:
+      backbone: resnet10t
+      backbone_args: {channels: [16, 32, 48, 64], stem_width: 16}
+      initial_weights: null
+      width: 32
+      anchor: 16
+      regions: 32
+      mask_cells: 7
+    detr: null
+    panoptic: null
+  training:
+    seed: 0
+    views: 2
+    validation_size: 32
+    phases:
+      - {parts: [base, things], steps: 400, batch: 8, micro_batch: 4, optimiser: adamw, lr: 0.004, weight_decay: 0.01, checkpoint_every: 100}
+      - {parts: [stuff], steps: 60, batch: 8, micro_batch: 4, optimiser: adamw, lr: 0.01, weight_decay: 0.01, checkpoint_every: 60}
+      - {parts: [base, things, stuff], steps: 100, batch: 8, micro_batch: 4, optimiser: adamw, lr: 0.001, weight_decay: 0.01, checkpoint_every: 50}
+
+interest:
+  model: {kind: attention, width: 16, cells: 12}
+  training:
+    seed: 0
+    views: 2
+    validation_size: 96
+    phases:
+      - {parts: [interest], steps: 200, batch: 16, micro_batch: 8, optimiser: adamw, lr: 0.01, weight_decay: 0.01, checkpoint_every: 50}
+
+fusion: {min_score: 0.5, max_proposals: 12, min_stuff_area: 0.01, stride: 1}
+
+selection:
+  model: {kind: ciedn, width: 16}
+  training:
+    seed: 0
+    views: 1
+    validation_size: 96
+    phases:
+      - {parts: [selector], steps: 400, batch: 16, micro_batch: 8, optimiser: adamw, lr: 0.001, weight_decay: 0.0, checkpoint_every: 50}
+  calibrate: false
+  seen_sources: []
+
+registry:
+  name: ioid-demo
 
 ray:
   storage: storage
   workers: 1
   gpu: false
   cpus_per_worker: null
+  placement: PACK
   loaders: 1
+  cache_features: true
   max_failures: 3
   wait_seconds: 600

@@ -70,6 +70,8 @@ def to_rgb(image: Image.Image, *, upright: bool = True) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def resize(image: Image.Image, size: tuple[int, int], box: tuple[float, float, float, float] | None = None) -> np.ndarray:
+def resize(
+    image: Image.Image, size: tuple[int, int], box: tuple[float, float, float, float] | None = None
+) -> np.ndarray:
     """(H, W, 3) uint8 pixels of `box`, or of the whole image."""
     return np.array(image.resize(size, Image.Resampling.BILINEAR, box, reducing_gap=3.0))

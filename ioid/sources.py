@@ -12,7 +12,21 @@ from itertools import takewhile
 from ioid import storage
 from ioid.errors import InputError
 
-SUFFIXES = {".avif", ".bmp", ".gif", ".heic", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+SUFFIXES = {
+    ".avif",
+    ".bmp",
+    ".gif",
+    ".heic",
+    ".jfif",
+    ".jpe",
+    ".jpeg",
+    ".jpg",
+    ".png",
+    ".ppm",
+    ".tif",
+    ".tiff",
+    ".webp",
+}
 DERIVED_IDS = 10**15
 """Ids made from names start here: above any stem that is taken as a number, and exact in JavaScript."""
 
@@ -29,24 +43,28 @@ def list_photos(locations: Iterable[storage.Location], *, exclude: storage.Locat
 
     The id is the stem where that is a number that no other photo has, and else a hash of the name.
     """
-    found: dict[str, None] = {}
-    roots = []
+    return list(dict.fromkeys(photo for group in list_each(locations, exclude=exclude) for photo in group))
+
+
+def list_each(locations: Iterable[storage.Location], *, exclude: storage.Location | None = None) -> list[list[Photo]]:
+    """The same photos, by location."""
+    roots, groups = [], []
     skipped = storage.join(storage.absolute(exclude), "") if exclude else None
     for location in locations:
         root, urls = _expand(location)
-        urls = [url for url in urls if not (skipped and url.startswith(skipped))]
-        if not urls:
-            raise InputError(f"{location}: no photos found")
-        found.update(dict.fromkeys(urls))
         roots.append(root.rstrip("/") + "/")
+        groups.append([url for url in urls if not (skipped and url.startswith(skipped))])
+        if not groups[-1]:
+            raise InputError(f"{location}: no photos found")
     shared = os.path.commonprefix(roots).rfind("/") + 1
-    names = [url[shared:].encode(errors="backslashreplace").decode() for url in found]
-    numbers = [_number(name) for name in names]
-    uses = Counter(numbers)
-    return [
-        Photo(url, name, number if number is not None and uses[number] == 1 else _derived_id(name))
-        for url, name, number in zip(found, names, numbers, strict=True)
-    ]
+    names = {url: url[shared:].encode(errors="backslashreplace").decode() for urls in groups for url in urls}
+    uses = Counter(map(_number, names.values()))
+
+    def identify(name: str) -> int:
+        number = _number(name)
+        return number if number is not None and uses[number] == 1 else _derived_id(name)
+
+    return [[Photo(url, names[url], identify(names[url])) for url in urls] for urls in groups]
 
 
 def is_collection(location: storage.Location) -> bool:

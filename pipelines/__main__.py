@@ -4,6 +4,7 @@ import argparse
 import importlib
 import sys
 
+from ioid import runtime
 from ioid.errors import InputError
 from pipelines import environment
 
@@ -18,7 +19,9 @@ def main() -> None:
 
     try:
         with open_stage(args.stage, args.key) as stage:
-            importlib.import_module(f"pipelines.stages.{args.stage}").run(stage)
+            with runtime.loading():
+                module = importlib.import_module(f"pipelines.stages.{args.stage}")
+            module.run(stage)
     except InputError as error:
         sys.exit(f"{args.stage}: error: {error}")
 

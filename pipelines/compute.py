@@ -2,12 +2,14 @@
 
 import logging
 import os
+import re
 import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from ioid import storage
 from ioid.errors import InputError
@@ -24,7 +26,9 @@ class RayParams:
     workers: int
     gpu: bool
     cpus_per_worker: int | None
+    placement: Literal["PACK", "SPREAD", "STRICT_SPREAD"]
     loaders: int
+    cache_features: bool
     max_failures: int
     wait_seconds: float
 
@@ -58,6 +62,17 @@ def connect(params: RayParams) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Bring an `InputError` back from a worker without the tracebacks that Ray wraps it in."""
+    try:
+        yield
+    except Exception as error:
+        if messages := re.findall(r"^ioid\.errors\.InputError: (.+)$", str(error), re.MULTILINE):
+            raise InputError(messages[0]) from None
+        raise
 
 
 def require_shared(urls: dict[str, str]) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ class Stage:
     run: Run
     fingerprint: str
     """A hash of the params, data and code that `dvc.yaml` declares for the stage."""
+    cleanups: list[str] = field(default_factory=list)
 
     @property
     def out(self) -> Path:
@@ -37,6 +38,10 @@ class Stage:
     def work(self) -> str:
         """A folder on shared storage that outlives a crash, and that other params, data or code never get."""
         return storage.join(storage.absolute(self.params.ray.storage), self.name, self.fingerprint)
+
+    def discard_work_on_success(self) -> None:
+        """Once the outputs are written, checkpoints are of no use, and a forced rerun must not resume from them."""
+        self.cleanups.append(self.work)
 
     def report(self, metrics: dict[str, Any]) -> None:
         """Publish (nested) figures as the stage's DVC metrics, and in MLflow."""
@@ -66,6 +71,9 @@ def open_stage(name: str, key: str | None = None) -> Iterator[Stage]:
         stage = Stage(name, key, params, run, fingerprint)
         stage.out.mkdir(parents=True, exist_ok=True)
         yield stage
+        for url in stage.cleanups:
+            fs, path = storage.filesystem(url)
+            fs.rm(path, recursive=True)
 
 
 def _hash_path(path: Path) -> str:

@@ -1,0 +1,36 @@
+"""Finding a model: the starter, a folder, or a version in an MLflow registry."""
+
+import os
+import tempfile
+
+import torch
+
+from ioid import storage
+from ioid.errors import InputError
+from ioid.models import precision
+from ioid.predictor import Predictor
+from ioid.saved import STARTER, SavedModel
+
+
+def load(model: storage.Location | None = None, *, device: str | torch.device | None = None) -> Predictor:
+    if model is not None and os.fspath(model).startswith("models:/"):
+        try:
+            from ioid import registry
+        except ModuleNotFoundError as error:
+            raise InputError(f"{model}: needs the `registry` extra of ioid: {error}") from None
+        with tempfile.TemporaryDirectory() as folder:
+            return load(registry.download(os.fspath(model), folder), device=device)
+    saved = SavedModel.read(STARTER if model is None else model)
+    if saved.config.threshold is None:
+        raise InputError(f"{model}: this model has no selector yet; use the output of train_selection")
+    return Predictor(saved.build(), _device(device))
+
+
+def _device(name: str | torch.device | None) -> torch.device:
+    try:
+        device = precision.default_device() if name is None else torch.device(name)
+    except RuntimeError as error:
+        raise InputError(f"device {name!r}: {error}") from None
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device {name!r}: this machine has {torch.cuda.device_count()} CUDA devices")
+    return device

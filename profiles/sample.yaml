@@ -1,0 +1,64 @@
+# The starter model: a few hundred real photos, a frozen DETR, and heads that train on a CPU.
+fetch:
+  dataset: none
+data:
+  root: ../shared/data
+  check: pixels
+  sources:
+    panoptic-train:
+      images: coco-panoptic/train2017
+      annotations: coco-panoptic/annotations/panoptic_train2017.json
+      captions: coco-panoptic/annotations/captions_train2017.json
+      split: {train: 0.8, validation: 0.2}
+    panoptic-val:
+      images: coco-panoptic/val2017
+      annotations: coco-panoptic/annotations/panoptic_val2017.json
+      captions: coco-panoptic/annotations/captions_val2017.json
+      split: test
+    things-train:
+      images: coco-things/images
+      annotations: coco-things/instances.json
+      captions: coco-things/captions.json
+      where: {coco_split: train2017}
+      split: train
+    # Validation takes only photos that the pretrained detector has not seen.
+    things-val:
+      images: coco-things/images
+      annotations: coco-things/instances.json
+      captions: coco-things/captions.json
+      where: {coco_split: val2017}
+      split: {train: 0.5, validation: 0.5}
+filter:
+  max_unmatched: 1
+  label_from: all
+extraction:
+  model:
+    size: {short_side: 480, long_side: 640}
+    rcnn: null
+    detr:
+      detector: facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b
+      describer: facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056
+      describer_scale: 0.6
+      width: 64
+      regions: 8
+  training:
+    validation_size: 200
+    phases:
+      - {parts: [things, stuff], steps: 1000, batch: 4, micro_batch: 1, optimiser: adamw, lr: 0.002, weight_decay: 0.05, checkpoint_every: 250}
+interest:
+  model: {kind: light, width: 32}
+  training:
+    validation_size: 200
+    phases:
+      - {parts: [interest], steps: 200, batch: 8, micro_batch: 1, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 100}
+fusion: {min_score: 0.4, max_proposals: 24, min_stuff_area: 0.01, stride: 2}
+selection:
+  model: {kind: set, width: 32}
+  training:
+    validation_size: 200
+    phases:
+      - {parts: [selector], steps: 400, batch: 32, micro_batch: 16, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 40}
+  calibrate: true
+  seen_sources: [panoptic-train]
+registry:
+  name: ioid-sample

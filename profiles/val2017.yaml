@@ -1,0 +1,34 @@
+# COCO val2017, downloaded: the starter model's design on 5,000 photos, for one machine.
+extends: sample
+fetch:
+  dataset: coco
+data:
+  root: data/coco
+  check: pixels
+  sources:
+    val2017:
+      images: val2017
+      annotations: annotations/panoptic_val2017.json
+      captions: annotations/captions_val2017.json
+      split: {train: 0.7, validation: 0.1, test: 0.2}
+filter:
+  max_unmatched: 1
+  label_from: all
+extraction:
+  training:
+    validation_size: 500
+    phases:
+      - {parts: [things, stuff], steps: 8000, batch: 4, micro_batch: 1, optimiser: adamw, lr: 0.002, weight_decay: 0.05, checkpoint_every: 1000}
+interest:
+  training:
+    validation_size: 500
+    phases:
+      - {parts: [interest], steps: 1500, batch: 8, micro_batch: 1, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 500}
+selection:
+  training:
+    validation_size: 500
+    phases:
+      - {parts: [selector], steps: 3000, batch: 32, micro_batch: 16, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 250}
+  seen_sources: []
+registry:
+  name: ioid-val2017
