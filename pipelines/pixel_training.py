@@ -32,7 +32,7 @@ def feature_cache(stage: Stage, config: CinConfig) -> FeatureCache | None:
 def train_on_photos(
     stage: Stage, config: CinConfig, make_task: Callable[[torch.device], Task], recipe: Recipe, examples: pa.Table
 ) -> SavedModel:
-    plan, cache = training.make_plan(stage, recipe, examples), feature_cache(stage, config)
+    plan, cache = training.make_plan(recipe, examples), feature_cache(stage, config)
     with compute.connect(stage.params.ray):
         compute.require_shared(dataset.locations(examples, stage.work))
         if cache:

@@ -39,8 +39,7 @@ class Job:
     threads: int
 
 
-def make_plan(stage: Stage, recipe: Recipe, table: pa.Table) -> Plan:
-    recipe.check_workers(stage.params.ray.workers)
+def make_plan(recipe: Recipe, table: pa.Table) -> Plan:
     splits = table["split"].to_pylist()
     rows = {name: [row for row, split in enumerate(splits) if split == name] for name in ("train", "validation")}
     for name, indices in rows.items():

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from ioid.errors import InputError
 from ioid.models import hub
 from ioid.models.cin import Cin, own_weights
 from ioid.models.config import CinConfig
@@ -16,10 +15,6 @@ from pipelines.stage import Stage
 def run(stage: Stage) -> None:
     params = stage.params.extraction
     config = CinConfig(dataset.read_categories(), map_hub_names(params.model, hub.pin))
-    if bool(params.model.panoptic) == bool(params.training.phases):
-        raise InputError(
-            "extraction.training.phases must be empty for the frozen `panoptic` extractor, and only for it"
-        )
     if params.model.panoptic:
         model = SavedModel(config, own_weights(Cin(config)))
         stage.report({"step": 0})

@@ -17,13 +17,11 @@ from pipelines.stage import Stage
 def run(stage: Stage) -> None:
     params, base = stage.params.selection, SavedModel.read("outputs/extract_instances/model")
     table = tables.read_table("outputs/extract_instances/scenes.parquet", SCENES)
-    if unknown := set(params.seen_sources) - set(table["source"].to_pylist()):
-        raise InputError(f"selection.seen_sources names {min(unknown)!r}, which is not a source")
     config = replace(base.config, selector=params.model)
     usable = table.filter(pc.list_value_length(table["instances"]).cast("bool")).select(["split", "scene"])
     if not len(usable):
         raise InputError("the extractor found no instance in any image; train it longer, or lower fusion.min_score")
-    plan = training.make_plan(stage, params.training, usable)
+    plan = training.make_plan(params.training, usable)
     make_task = partial(selection_task, config, tuning.descriptor_length(usable.slice(0, 1).to_pylist()[0]))
     with compute.connect(stage.params.ray):
         compute.require_shared({"ray.storage": stage.work})
