@@ -14,6 +14,8 @@ from ioid.coco.categories import COCO_CATEGORIES, Category, plain_name
 from ioid.coco.records import Records, repeats
 from ioid.errors import InputError
 
+BOX = ("x", "y", "width", "height")
+
 
 @dataclass(frozen=True)
 class Annotations:
@@ -49,7 +51,7 @@ def parse_annotations(url: str, document: Any) -> Annotations:
         mask_names = entries.column("file_name", pa.string(), required=False).take(pa.array(entry_of, mask=entry_of < 0))
         entries, parents = _flatten(entries)
         owners = owners[parents]
-    segments = _read_segments(entries, owners, images)
+    segments = _read_segments(entries, owners, images, panoptic)
     if panoptic:
         entries.refuse(arrays.to_numpy(segments["id"]) <= 0, "id", "cannot be: in a panoptic PNG, 0 means unlabelled")
     categories = _read_categories(Records.under(url, document, "categories"), segments["category_id"], panoptic)
@@ -81,7 +83,7 @@ def _flatten(entries: Records) -> tuple[Records, np.ndarray]:
     return Records(entries.url, [segment for item in lists for segment in item], path), parents
 
 
-def _read_segments(records: Records, owners: np.ndarray, images: pa.Table) -> pa.Table:
+def _read_segments(records: Records, owners: np.ndarray, images: pa.Table, panoptic: bool) -> pa.Table:
     ids = records.column("id", pa.int64())
     records.refuse(repeats(owners, arrays.to_numpy(ids)), "id", "is used twice in one image")
     stated = records.column("bbox", pa.list_(pa.float64()), required=False)
@@ -93,16 +95,20 @@ def _read_segments(records: Records, owners: np.ndarray, images: pa.Table) -> pa
     areas = arrays.to_numpy(records.column("area", pa.float64(), required=False).fill_null(0)).copy()
     records.refuse(~(areas >= 0), "area", "is negative")
     for row in np.flatnonzero((lengths == 0) | (areas == 0)).tolist():
+        height, width = (images[side][int(owners[row])].as_py() for side in ("height", "width"))
         if segmentation := records.entries[row].get("segmentation"):
-            image = int(owners[row])
             try:
-                rle = masks.to_rle(segmentation, images["height"][image].as_py(), images["width"][image].as_py())
+                rle = masks.to_rle(segmentation, height, width)
             except InputError as error:
                 raise records.error(row, str(error)) from None
             boxes[row] = boxes[row] if lengths[row] else masks.bbox(rle)
             areas[row] = areas[row] or masks.area(rle)
         elif lengths[row]:
             areas[row] = boxes[row, 2] * boxes[row, 3]
+        elif panoptic and areas[row]:
+            # Its PNG has the true box. Without pixels, a square of its area in the middle stands in.
+            side = areas[row] ** 0.5
+            boxes[row] = (width - side) / 2, (height - side) / 2, side, side
         else:
             raise records.error(row, 'it has neither a "bbox" nor a "segmentation"')
     return pa.table(
@@ -111,7 +117,7 @@ def _read_segments(records: Records, owners: np.ndarray, images: pa.Table) -> pa
             "id": ids,
             "category_id": records.column("category_id", pa.int32()),
             "iscrowd": records.column("iscrowd", pa.bool_(), required=False).fill_null(False),
-            **dict(zip(("x", "y", "width", "height"), boxes.T, strict=True)),
+            **dict(zip(BOX, boxes.T, strict=True)),
             "area": areas,
         }
     )

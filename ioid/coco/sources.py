@@ -7,10 +7,11 @@ from typing import Literal, get_args
 
 import numpy as np
 import orjson
+import pyarrow as pa
 
-from ioid import storage
-from ioid.coco import authors
-from ioid.coco.annotations import Annotations, read_annotations
+from ioid import arrays, storage
+from ioid.coco import authors, masks
+from ioid.coco.annotations import BOX, Annotations, read_annotations
 from ioid.coco.captions import read_captions
 from ioid.coco.corpus import Corpus, replace
 from ioid.coco.verify import Check, verify
@@ -86,7 +87,10 @@ def read_source(data: DataParams, name: str) -> Corpus:
         image_url=[storage.join(photos, name) for name in names],
         mask_url=[name and storage.join(pngs, name) for name in mask_names],
     )
-    segments = corpus.segments if annotations.panoptic else replace(corpus.segments, segmentation=_masks(annotations))
+    if annotations.panoptic:
+        segments = replace(corpus.segments, **_boxes(annotations, images["mask_url"]))
+    else:
+        segments = replace(corpus.segments, segmentation=_masks(annotations))
     if source.format == "authors":
         segments = replace(segments, given=annotations.records.values("is_ioi"))
     kept = [all(image.get(k) == v for k, v in source.where.items()) for image in annotations.document["images"]]
@@ -97,11 +101,21 @@ def read_source(data: DataParams, name: str) -> Corpus:
     return corpus
 
 
+def _boxes(annotations: Annotations, pngs: pa.ChunkedArray) -> dict[str, np.ndarray]:
+    """The box of each panoptic segment, measured on its PNG where the file states none."""
+    segments = annotations.segments
+    boxes = np.stack([arrays.to_numpy(segments[name]) for name in BOX], 1)
+    for row in (row for row, box in enumerate(annotations.records.values("bbox")) if not box):
+        id_map = masks.read_panoptic(pngs[segments["image"][row].as_py()].as_py())
+        boxes[row] = masks.bbox(masks.encode(id_map == segments["id"][row].as_py()))
+    return dict(zip(BOX, boxes.T, strict=True))
+
+
 def _masks(annotations: Annotations) -> list[bytes]:
     """Each segmentation as JSON. A box without one stands for its rectangle."""
     found = annotations.records.values("segmentation")
     for row in (row for row, segmentation in enumerate(found) if not segmentation):
-        x, y, w, h = (annotations.segments[name][row].as_py() for name in ("x", "y", "width", "height"))
+        x, y, w, h = (annotations.segments[name][row].as_py() for name in BOX)
         found[row] = [[x, y, x + w, y, x + w, y + h, x, y + h]]
     # Copied, since orjson's results keep their spare capacity.
     return [bytes(memoryview(orjson.dumps(segmentation))) for segmentation in found]
