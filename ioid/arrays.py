@@ -56,3 +56,11 @@ def group_rank(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     ranks = np.empty(len(values), np.int64)
     ranks[order] = np.arange(len(values)) - starts[groups[order]]
     return ranks
+
+
+def repeats(*keys: np.ndarray) -> np.ndarray:
+    """Whether each row has the same `keys` as an earlier one."""
+    order = np.lexsort(keys[::-1])
+    repeated = np.zeros(len(order), bool)
+    repeated[order[1:]] = np.logical_and.reduce([key[order[1:]] == key[order[:-1]] for key in keys])
+    return repeated

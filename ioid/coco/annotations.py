@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ioid import arrays, storage
 from ioid.coco import masks
 from ioid.coco.categories import COCO_CATEGORIES, Category, plain_name
-from ioid.coco.records import Records, repeats
+from ioid.coco.records import Records
 from ioid.errors import InputError
 
 BOX = ("x", "y", "width", "height")
@@ -46,9 +46,11 @@ def parse_annotations(url: str, document: Any) -> Annotations:
     panoptic = any("segments_info" in entry for entry in entries.entries)
     mask_names = pa.nulls(len(images), pa.string())
     if panoptic:
-        entries.refuse(repeats(owners), "image_id", "has an earlier entry")
+        entries.refuse(arrays.repeats(owners), "image_id", "has an earlier entry")
         entry_of = arrays.positions(pa.array(np.arange(len(images))), pa.array(owners, pa.int64()))
-        mask_names = entries.column("file_name", pa.string(), required=False).take(pa.array(entry_of, mask=entry_of < 0))
+        mask_names = entries.column("file_name", pa.string(), required=False).take(
+            pa.array(entry_of, mask=entry_of < 0)
+        )
         entries, parents = _flatten(entries)
         owners = owners[parents]
     segments = _read_segments(entries, owners, images, panoptic)
@@ -63,7 +65,7 @@ def parse_annotations(url: str, document: Any) -> Annotations:
 
 def _read_images(records: Records) -> pa.Table:
     ids = records.column("id", pa.int64())
-    records.refuse(repeats(arrays.to_numpy(ids)), "id", "is used by an earlier image")
+    records.refuse(arrays.repeats(arrays.to_numpy(ids)), "id", "is used by an earlier image")
     sides = {side: records.column(side, pa.int32()) for side in ("width", "height")}
     for side, column in sides.items():
         records.refuse(arrays.to_numpy(column) <= 0, side, "is not positive")
@@ -85,7 +87,7 @@ def _flatten(entries: Records) -> tuple[Records, np.ndarray]:
 
 def _read_segments(records: Records, owners: np.ndarray, images: pa.Table, panoptic: bool) -> pa.Table:
     ids = records.column("id", pa.int64())
-    records.refuse(repeats(owners, arrays.to_numpy(ids)), "id", "is used twice in one image")
+    records.refuse(arrays.repeats(owners, arrays.to_numpy(ids)), "id", "is used twice in one image")
     stated = records.column("bbox", pa.list_(pa.float64()), required=False)
     lengths = arrays.to_numpy(pc.list_value_length(stated).fill_null(0))
     records.refuse((lengths != 4) & (lengths != 0), "bbox", "is not x, y, width and height")
@@ -125,7 +127,7 @@ def _read_segments(records: Records, owners: np.ndarray, images: pa.Table, panop
 
 def _read_categories(records: Records, used: pa.ChunkedArray, panoptic: bool) -> list[Category]:
     ids = records.column("id", pa.int32())
-    records.refuse(repeats(arrays.to_numpy(ids)), "id", "is used by an earlier category")
+    records.refuse(arrays.repeats(arrays.to_numpy(ids)), "id", "is used by an earlier category")
     names = records.column("name", pa.string()).to_pylist()
     records.refuse(np.array([not plain_name(name) for name in names]), "name", "is empty")
     stated = records.column("isthing", pa.bool_(), required=False).to_pylist()

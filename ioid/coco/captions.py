@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ioid import arrays, storage
 from ioid.coco.annotations import Annotations
-from ioid.coco.records import Records, repeats
+from ioid.coco.records import Records
 from ioid.errors import InputError
 
 # Label Studio puts a hash before a file's name, Roboflow one after it, and COCO 2014 its split.
@@ -48,7 +48,7 @@ def _match_names(listed: Records, annotations: Annotations) -> np.ndarray | None
     Annotation tools renumber images on export, so that equal ids may stand for different photos.
     """
     ids, column = listed.column("id", pa.int64()), listed.column("file_name", pa.string(), required=False)
-    listed.refuse(repeats(arrays.to_numpy(ids)), "id", "is used by an earlier image")
+    listed.refuse(arrays.repeats(arrays.to_numpy(ids)), "id", "is used by an earlier image")
     if column.null_count or annotations.images["file_name"].null_count:
         return None
     names = [name.replace("\\", "/") for name in column.to_pylist()]

@@ -28,7 +28,9 @@ def with_labels(annotations: Annotations, kept: np.ndarray, is_ioi: np.ndarray, 
 
     The segments' objects are changed in place: a copy of all of COCO's would double the memory.
     """
-    for segment, label, share in zip(annotations.records.entries, is_ioi.tolist(), interest.round(4).tolist(), strict=True):
+    for segment, label, share in zip(
+        annotations.records.entries, is_ioi.tolist(), interest.round(4).tolist(), strict=True
+    ):
         segment["is_ioi"], segment["interest"] = label, share
     document = annotations.document
     ids = set(annotations.images["image_id"].filter(kept).to_pylist())

@@ -67,11 +67,3 @@ class Records:
             return pa.scalar(value).cast(type).as_py()
         except _NOT_CONVERTIBLE:
             raise self.error(row, f"{key} {value!r:.80} is not {_EXPECTED[type]}") from None
-
-
-def repeats(*keys: np.ndarray) -> np.ndarray:
-    """Whether each row has the same `keys` as an earlier one."""
-    order = np.lexsort(keys[::-1])
-    repeated = np.zeros(len(order), bool)
-    repeated[order[1:]] = np.logical_and.reduce([key[order[1:]] == key[order[:-1]] for key in keys])
-    return repeated

@@ -45,7 +45,9 @@ def match_candidates(corpus: Corpus, nouns: pa.Table, lexicon: Lexicon) -> Match
     present = arrays.to_numpy(corpus.segments["image"]).astype(np.int64) * len(rows) + corpus.category_rows()
     meant, segment = arrays.join(image[noun] * len(rows) + category, present)
     outright = np.bincount(noun[meant[~fallback[meant]]], minlength=len(nouns)) > 0
-    kept = ~fallback[meant] | ~(outright | role["modifier"])[noun[meant]]
+    is_stuff = np.array([not c.isthing for c in corpus.categories], bool)
+    displaced = outright[noun[meant]] & ~is_stuff[category[meant]]  # Stuff stays: its size may yet bear it out.
+    kept = ~fallback[meant] | ~(displaced | role["modifier"][noun[meant]])
     meant, segment = meant[kept], segment[kept]
     group = np.array([text in lexicon.groups for text in terms], bool)
     candidates = pa.table([noun[meant], segment, fallback[meant], group[term[noun[meant]]]], CANDIDATES.names)
@@ -57,9 +59,10 @@ def match_candidates(corpus: Corpus, nouns: pa.Table, lexicon: Lexicon) -> Match
     unknown = ~matched & may_be_stuff[term] & ~arrays.to_numpy(corpus.images["has_stuff"])[image]
     counted = role["head"] & ~unknown
 
-    is_stuff = np.array([not c.isthing for c in corpus.categories], bool)
     named = is_stuff[category] & ~fallback & ~role["modifier"][noun]
-    owner, row = np.divmod(np.unique(caption[noun[named]].astype(np.int64) * len(rows) + category[named]), len(rows) or 1)
+    owner, row = np.divmod(
+        np.unique(caption[noun[named]].astype(np.int64) * len(rows) + category[named]), len(rows) or 1
+    )
     ids = np.array([c.id for c in corpus.categories], np.int32)
     total = len(corpus.captions)
     captions = pa.table(

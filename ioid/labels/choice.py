@@ -1,13 +1,21 @@
 """Choosing, among a noun's candidates, the segments that a reader would mean."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import resources
 
 import numpy as np
+import orjson
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ioid import arrays
+from ioid.coco.categories import plain_name
 from ioid.coco.corpus import Corpus
+from ioid.labels.ranking import Cues, Pool, prominence, weigh
+from ioid.labels.turns import take_turns
+
+Weights = Mapping[str, Mapping[str, float]]
+RULES = ("modifier", "fallback", "category group", "only candidate", "stuff", "one", "number", "group")
 
 
 @dataclass(frozen=True)
@@ -20,11 +28,81 @@ class Choice:
     """For each noun."""
 
 
-def choose(corpus: Corpus, nouns: pa.Table, candidates: pa.Table) -> Choice:
-    noun, segment = arrays.to_numpy(candidates["noun"]), arrays.to_numpy(candidates["segment"])
-    area = arrays.to_numpy(corpus.segments["area"])[segment]
-    rank = arrays.group_rank(area, noun)
-    count = arrays.to_numpy(nouns["count"])[noun]
-    chosen = np.where(count > 0, rank < count, area >= 0.08 * arrays.group_max(area, noun, len(nouns))[noun])
-    chosen &= arrays.to_numpy(pc.not_equal(nouns["role"], "modifier"))[noun]
-    return Choice(chosen, rank, nouns["amount"].combine_chunks(), 1 / np.bincount(noun, minlength=len(nouns)).clip(1))
+def load_weights() -> Weights:
+    """As `python -m benchmarks.label_fit` fitted them."""
+    return orjson.loads(resources.files(__package__).joinpath("weights.json").read_bytes())
+
+
+class Ranked:
+    """Candidates in order. What a noun's number settles is `certain`; those `in_doubt` are weighed one by one."""
+
+    def __init__(self, pool: Pool, weights: Mapping[str, float]) -> None:
+        self.pool, self.score = pool, prominence(pool, weights)
+        self.rank = arrays.group_rank(self.score, pool.noun)
+        self.turns = turns = take_turns(pool, self.rank)
+        self.place = self.rank - turns.taken
+        self.counted = turns.count > 0
+        plural = ~self.counted & ~pool.noun_is("amount", "mass") & ~pool.stuff & ~pool.fallback & ~pool.group
+        due = self.place < np.where(self.counted, turns.count, 1 + plural)
+        free = pool.refers & (self.place >= 0)
+        guessed = pool.fallback & ~pool.stuff & ~turns.repeated
+        self.certain = free & due & ~guessed
+        # A table can be both a thing and stuff, and a wall two kinds of stuff: a number says nothing of those.
+        mixed = pool.stuff | ((pool.total(pool.stuff & (self.rank == 0)) > 0) & (self.rank == 1))
+        self.in_doubt = free & ~self.certain & (~self.counted | due | mixed)
+
+    def cues(self) -> Cues:
+        pool, turns = self.pool, self.turns
+        single = (self.place >= 0) & ~pool.crowd
+        smaller = (pool.size - pool.largest(pool.size, single)) * single
+        thing = ~pool.stuff & single
+        person = np.array([plain_name(c.name) == "person" for c in pool.corpus.categories], bool)[pool.category]
+        yield "any", np.ones(len(single), np.float32)
+        yield "many", pool.noun_is("amount", "many")
+        yield "mass", pool.noun_is("amount", "mass") & thing
+        yield "crowd", pool.crowd
+        yield "stuff", pool.stuff
+        yield "person", person
+        yield "smaller", smaller
+        yield "smaller stuff", smaller * pool.stuff
+        yield (
+            "below average",
+            (pool.size - pool.total(pool.size * single) / pool.total(single).clip(1)).clip(None, 0) * thing,
+        )
+        yield "candidates", np.log(pool.total(single).clip(1))
+        yield "off centre", pool.layout.off_centre[pool.segment] * thing
+        yield "farther", (pool.nearness - pool.largest(pool.nearness, single)) * thing
+        yield "beyond a count", (turns.stated > 1) & (self.rank >= turns.stated) & (turns.taken == 0) & ~pool.stuff
+        yield "fallback", pool.fallback
+        yield "category group", pool.group
+        yield "support", self._support() * (pool.fallback | pool.group)
+
+    def _support(self) -> np.ndarray:
+        """The share of the image's captions that could mean the segment."""
+        pool, total = self.pool, len(self.pool.layout.size)
+        rows = np.flatnonzero(pool.refers)
+        rows = rows[~arrays.repeats(pool.caption[rows].astype(np.int64) * total + pool.segment[rows])]
+        image = arrays.to_numpy(pool.corpus.captions["image"])
+        return np.bincount(pool.segment[rows], minlength=total)[pool.segment] / np.bincount(image)[image][pool.caption]
+
+
+def choose(corpus: Corpus, nouns: pa.Table, candidates: pa.Table, weights: Weights | None = None) -> Choice:
+    weights = weights or load_weights()
+    pool = Pool(corpus, nouns, candidates)
+    ranked = Ranked(pool, weights["prominence"])
+    odds = weigh(ranked.cues(), weights["membership"])
+    chosen = ranked.certain | (ranked.in_doubt & (odds > 0))
+
+    # A noun is as sure as its least sure decision: a doubt weighed, or a close race for the last place of a number.
+    outside = ranked.counted & ~ranked.certain & ~ranked.in_doubt & (ranked.place >= 0)
+    margin = np.where(outside, -pool.largest(-ranked.score, ranked.certain) - ranked.score, np.inf)
+    margin = np.where(ranked.in_doubt, np.abs(odds), margin)
+    doubt = 1 / (1 + np.exp(margin.clip(0, 20)))
+    short = ranked.turns.count > pool.total(~pool.stuff).clip(1)
+    doubt = np.maximum(doubt, 0.25 * (~pool.refers | (chosen & pool.fallback) | (short & ~pool.stuff)))
+    confidence = 1 - arrays.group_max(doubt, pool.noun, len(nouns))
+
+    cases = [~pool.refers, pool.fallback, pool.group, pool.total(pool.refers) == 1, pool.stuff, ranked.turns.count == 1]
+    rules, first = np.zeros(len(nouns), np.int8), ranked.rank == 0
+    rules[pool.noun[first]] = np.select([*cases, ranked.counted], range(len(RULES) - 1), len(RULES) - 1)[first]
+    return Choice(chosen, ranked.rank, pa.array(RULES).take(rules), confidence)

@@ -12,7 +12,10 @@ from ioid.coco.categories import COCO_CATEGORIES, Category, plain_name
 from ioid.errors import InputError
 
 VERSION = 1
-_LISTS = ("ignored", "parts", "literal", "covers", "grounds", "pairs", "adjectives", "verbs", "others")
+_LISTS = (
+    *("ignored", "others", "parts", "wholes", "materials", "literal", "covers", "grounds", "pairs", "masses", "bulk"),
+    *("minors", "games", "adjectives", "verbs", "actions", "qualifiers"),
+)
 _SECTIONS = ("names", "fallbacks", "groups", "quantities", "collectives", "plurals", "spellings", "words", "derived")
 
 
@@ -141,7 +144,9 @@ def _parse(url: str, data: bytes, categories: set[str]) -> dict[str, dict[str, l
             name, words = plain_name(key), [word for text in texts for word in _split(text)]
             for category in {"names": [name], "fallbacks": [name], "groups": words}.get(section, []):
                 if category not in categories:
-                    raise InputError(f"{url}: {section}.{key}: neither COCO nor the dataset has a category {category!r}")
+                    raise InputError(
+                        f"{url}: {section}.{key}: neither COCO nor the dataset has a category {category!r}"
+                    )
             if section == "words" and name not in _LISTS:
                 raise InputError(f"{url}: words.{key} is not one of {', '.join(_LISTS)}")
             amounts = {"quantities": ("few", "many", "same"), "collectives": ("few", "many")}.get(section)

@@ -13,17 +13,17 @@ from nltk.tokenize import RegexpTokenizer
 from tqdm import tqdm
 
 from ioid import arrays
+from ioid.labels.grammar import DETERMINERS, NEGATIONS, Context
 from ioid.labels.lexicon import Lexicon
-from ioid.labels.phrases import DETERMINERS, NEGATIONS, Context, PhraseParser
+from ioid.labels.phrases import PhraseParser
 from ioid.labels.schemas import NOUNS
-from ioid.labels.vocabulary import Vocabulary
+from ioid.labels.vocabulary import COLOURS, Vocabulary
 
 # A token takes the spaces and hyphens before it along, so that the tokens' lengths add up to offsets in the caption.
 _GAP = r"[\s\-_\u2010\u2011\u200b\ufeff]*"
-_TOKEN = _GAP + r"(?:[^\W_](?:[^\W_]|[\u0300-\u036f])*|['\u2019][sS]\b|\S)"
+_TOKEN = _GAP + r"(?:[tT]\.[vV]\b|[iI][tT]['\u2019][sS]\b|[^\W_](?:[^\W_]|[\u0300-\u036f])*|['\u2019][sS]\b|\S)"
 _LEADING_GAP = re.compile(_GAP)
 
-_COLOURS = "red orange yellow green blue purple pink brown black white gray grey silver gold tan beige"
 _BREAKS = """
     in on at by with for from into onto over under near beside besides behind above below beneath underneath between among
     amongst through thru across along alongside around against atop toward towards upon within during while as that which who
@@ -32,7 +32,7 @@ _BREAKS = """
 _KINDS = {
     **dict.fromkeys(_BREAKS.split(), "."),
     **dict.fromkeys(DETERMINERS, "d"),
-    **dict.fromkeys(_COLOURS.split(), "c"),
+    **dict.fromkeys(COLOURS, "c"),
     **dict.fromkeys(NEGATIONS | {"of", "or"}, "o"),
     **dict.fromkeys(("to", "is", "are", "was", "were", "be", "being", "been", "can", "will"), "v"),
     **dict.fromkeys(("and", ",", "&", "/"), "&"),
@@ -63,7 +63,9 @@ def parse_captions(texts: arrays.Column, lexicon: Lexicon) -> pa.Table:
     def parse(key: tuple) -> int:
         before, after, *tokens = key
         ends = list(accumulate(map(len, tokens)))
-        for first, last, *rest in parser.parse([spelled[t] for t in tokens], Context(before, after == "d", after == "&")):
+        for first, last, *rest in parser.parse(
+            [spelled[t] for t in tokens], Context(before, after == "d", after == "&")
+        ):
             found.append((ends[first] - len(tokens[first]) + gaps[tokens[first]], ends[last], *rest))
         bounds.append(len(found))
         return len(bounds) - 2

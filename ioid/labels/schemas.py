@@ -13,9 +13,10 @@ NOUNS = tables.declare(
         ("end", pa.int32()),
         ("term", pa.string()),  # its entry in the lexicon, or else its singular
         ("role", pa.string()),  # head, attribute ("grassy hill"), modifier ("pizza box") or negated
-        ("amount", pa.string()),  # one, number, bare (no article), plural, few or many
+        ("amount", pa.string()),  # one, number, mass ("broccoli"), plural, few or many
         ("count", pa.int16()),  # 0 where the amount is vague
         ("definite", pa.bool_()),
+        ("minor", pa.bool_()),  # It is said to be young or small.
     ],
 )
 
@@ -25,7 +26,7 @@ CANDIDATES = tables.declare(
     [
         ("noun", pa.int32()),
         ("segment", pa.int32()),
-        ("fallback", pa.bool_()),  # The image has none of the categories that the noun names outright.
+        ("fallback", pa.bool_()),  # The noun does not name its category outright.
         ("group", pa.bool_()),  # The noun is a word for several categories.
     ],
 )

@@ -43,7 +43,9 @@ def assign_splits(images: pa.Table, labelled: np.ndarray, sources: Mapping[str, 
     return pa.array([*order, None]).take(place)
 
 
-def build_examples(corpus: Corpus, labels: pa.Table, labelled: np.ndarray, stuff: arrays.Column, splits: pa.Array) -> pa.Table:
+def build_examples(
+    corpus: Corpus, labels: pa.Table, labelled: np.ndarray, stuff: arrays.Column, splits: pa.Array
+) -> pa.Table:
     """`EXAMPLES`, from `SEGMENT_LABELS` and each caption's list of stuff categories."""
     total = len(corpus.images)
     owner = arrays.to_numpy(corpus.segments["image"])
@@ -51,18 +53,28 @@ def build_examples(corpus: Corpus, labels: pa.Table, labelled: np.ndarray, stuff
     boxes = np.stack([arrays.to_numpy(corpus.segments[name]) for name in ("x", "y", "width", "height")], 1)[order]
     columns = {name: table[name] for table in (corpus.segments, labels) for name in table.column_names}
     fields = [
-        pa.FixedSizeListArray.from_arrays(boxes.ravel(), 4) if f.name == "bbox" else columns[f.name].take(order).combine_chunks()
+        pa.FixedSizeListArray.from_arrays(boxes.ravel(), 4)
+        if f.name == "bbox"
+        else columns[f.name].take(order).combine_chunks()
         for f in SEGMENT
     ]
-    segments = pa.StructArray.from_arrays([c.cast(f.type) for c, f in zip(fields, SEGMENT, strict=True)], fields=list(SEGMENT))
+    segments = pa.StructArray.from_arrays(
+        [c.cast(f.type) for c, f in zip(fields, SEGMENT, strict=True)], fields=list(SEGMENT)
+    )
 
     image = arrays.to_numpy(corpus.captions["image"])
     by_image = np.argsort(image, kind="stable")
     mentions = pa.table({"image": image[arrays.to_numpy(pc.list_parent_indices(stuff))], "id": pc.list_flatten(stuff)})
-    counts = mentions.group_by(["image", "id"]).aggregate([([], "count_all")]).sort_by([("image", "ascending"), ("id", "ascending")])
+    counts = (
+        mentions.group_by(["image", "id"])
+        .aggregate([([], "count_all")])
+        .sort_by([("image", "ascending"), ("id", "ascending")])
+    )
     mentioned = arrays.to_numpy(counts["image"])
     shares = arrays.to_numpy(counts["count_all"]) / np.bincount(image, minlength=total)[mentioned]
-    entries = pa.StructArray.from_arrays([counts["id"].combine_chunks(), pa.array(shares, pa.float32())], fields=list(MENTION))
+    entries = pa.StructArray.from_arrays(
+        [counts["id"].combine_chunks(), pa.array(shares, pa.float32())], fields=list(MENTION)
+    )
 
     added = {
         "split": splits,

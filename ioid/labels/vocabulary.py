@@ -12,6 +12,7 @@ from ioid.labels.lexicon import Lexicon
 
 _UNITS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 NUMBERS = {word: n for n, word in enumerate(f"{_UNITS} seventeen eighteen nineteen twenty".split(), 1)} | {"both": 2}
+COLOURS = "red orange yellow green blue purple pink brown black white gray grey silver gold tan beige".split()
 _SUFFIXES = [(r"\d+$", "CD"), (r".*ing$", "VBG"), (r".*ed$", "VBN"), (r".*ly$", "RB"), (r".*(ish|ful|less)$", "JJ")]
 _SHORTEST_CORRECTED = 5
 
@@ -29,9 +30,9 @@ class Word(NamedTuple):
 class Vocabulary:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
-        self._tags = dict(brill.items())
+        self._tags = dict(brill.items()) | dict.fromkeys(COLOURS, "JJ")
         self._tagger = UnigramTagger(model=self._tags, backoff=RegexpTagger([*_SUFFIXES, (r".*", "NN")]))
-        listed = (lexicon.words[name] for name in ("others", "ignored", "parts", "grounds"))
+        listed = (lexicon.words[name] for name in ("others", "ignored", "parts", "wholes", "grounds"))
         terms = sorted(set(lexicon.senses).union(lexicon.quantities, *listed))
         self._nouns = {term: (term, False) for term in terms}
         for term in terms:
@@ -71,7 +72,8 @@ class Vocabulary:
         if text in self._nouns:
             term, plural = self._nouns[text]
             if term in self.lexicon.senses:
-                return Word(text, term, "NN", plural, text.removesuffix("s") in self.lexicon.words["verbs"] or term in self.lexicon.words["verbs"])
+                verb = not self.lexicon.words["verbs"].isdisjoint((term, text.removesuffix("s")))
+                return Word(text, term, "NN", plural, verb)
         else:
             stems = (text[:-3] + "y", text[:-1], text[:-2]) if text.endswith("ies") else (text[:-1], text[:-2])
             plural = text.endswith("s") and not text.endswith(("ss", "us", "is"))
@@ -83,7 +85,8 @@ class Vocabulary:
 
     def _is_verb(self, stem: str) -> bool:
         forms = (stem + "ing", stem.removesuffix("e") + "ing", stem + stem[-1:] + "ing")
-        return len(stem) > 2 and any(form in self._tags for form in forms) and (stem in self._tags or stem + "e" in self._tags or stem[:-1] in self._tags)
+        known = self._tags.keys()
+        return len(stem) > 2 and not known.isdisjoint(forms) and not known.isdisjoint((stem, stem + "e", stem[:-1]))
 
 
 def _deletions(text: str) -> set[str]:
