@@ -37,9 +37,9 @@ extraction:
     views: 2
     validation_size: 32
     phases:
-      - {parts: [base, things], steps: 400, batch: 8, micro_batch: 4, optimiser: adamw, lr: 0.004, weight_decay: 0.01, checkpoint_every: 100}
-      - {parts: [stuff], steps: 60, batch: 8, micro_batch: 4, optimiser: adamw, lr: 0.01, weight_decay: 0.01, checkpoint_every: 60}
-      - {parts: [base, things, stuff], steps: 100, batch: 8, micro_batch: 4, optimiser: adamw, lr: 0.001, weight_decay: 0.01, checkpoint_every: 50}
+      - {parts: [base, things], steps: 200, batch: 8, micro_batch: 4, optimiser: adamw, lr: 0.004, weight_decay: 0.01, checkpoint_every: 100}
+      - {parts: [stuff], steps: 40, batch: 8, micro_batch: 4, optimiser: adamw, lr: 0.01, weight_decay: 0.01, checkpoint_every: 40}
+      - {parts: [base, things, stuff], steps: 40, batch: 8, micro_batch: 4, optimiser: adamw, lr: 0.001, weight_decay: 0.01, checkpoint_every: 40}
 
 interest:
   model: {kind: attention, width: 16, cells: 12}
@@ -48,7 +48,7 @@ interest:
     views: 2
     validation_size: 96
     phases:
-      - {parts: [interest], steps: 200, batch: 16, micro_batch: 8, optimiser: adamw, lr: 0.01, weight_decay: 0.01, checkpoint_every: 50}
+      - {parts: [interest], steps: 100, batch: 16, micro_batch: 8, optimiser: adamw, lr: 0.01, weight_decay: 0.01, checkpoint_every: 50}
 
 fusion: {min_score: 0.5, max_proposals: 12, min_stuff_area: 0.01, stride: 1}
 
@@ -59,7 +59,7 @@ selection:
     views: 1
     validation_size: 96
     phases:
-      - {parts: [selector], steps: 400, batch: 16, micro_batch: 8, optimiser: adamw, lr: 0.001, weight_decay: 0.0, checkpoint_every: 50}
+      - {parts: [selector], steps: 250, batch: 16, micro_batch: 8, optimiser: adamw, lr: 0.001, weight_decay: 0.0, checkpoint_every: 50}
   calibrate: false
   seen_sources: []
 
@@ -70,7 +70,7 @@ ray:
   storage: storage
   workers: 1
   gpu: false
-  cpus_per_worker: null
+  cpus_per_worker: 1
   placement: PACK
   loaders: 1
   cache_features: true

@@ -15,7 +15,20 @@ NO_TELEMETRY = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
 }
 
-QUIET = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "RAY_DATA_DISABLE_PROGRESS_BARS": "1", "RAY_DEDUP_LOGS": "0"}
+CHATTER = (
+    "State API may be temporarily unavailable",  # every second, where there is no dashboard
+    "has constructor arguments in the object store",
+    "Requesting resources|Attempting to start training|Setting up process group",
+    "Checkpoint successfully created|Reporting training result",
+    "execution of Dataset|plan of Dataset|execution finished in|Progress bars disabled",
+)
+"""Lines of Ray's workers that would bury the progress of a stage. Ray's own log files keep them."""
+
+QUIET = {
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_DEDUP_LOGS_SKIP_REGEX": "|".join(CHATTER),
+}
 
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo"}
 

@@ -26,7 +26,7 @@ def run(params: RayParams, model: Path, work: Work, table: pa.Table, block_rows:
         return
     files = {str(file.relative_to(model)): file.read_bytes() for file in model.rglob("*") if file.is_file()}
     blocks = [
-        table.take(range(start, min(start + block_rows, len(table)))) for start in range(0, len(table), block_rows)
+        table.take([*range(start, min(start + block_rows, len(table)))]) for start in range(0, len(table), block_rows)
     ]
     ray.data.DataContext.get_current().execution_options.preserve_order = True
     dataset = ray.data.from_arrow(blocks).map_batches(

@@ -62,3 +62,5 @@ selection:
   seen_sources: [panoptic-train]
 registry:
   name: ioid-sample
+ray:
+  workers: 2
