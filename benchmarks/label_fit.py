@@ -1,7 +1,7 @@
 """Fit the labeller's weights, and cross-validate them in five folds of images. `--write` stores them."""
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from benchmarks.label_data import Choices, Counts, cells, image_ids, read_choice
 from ioid import arrays, storage
 from ioid.labels.choice import Ranked, Weights, choose
 from ioid.labels.labeller import Labelling
-from ioid.labels.ranking import Pool, prominence_cues
+from ioid.labels.ranking import Pool
 from ioid.labels.resolve import referred
 
 FOLDS = 5
@@ -22,30 +22,13 @@ PENALTY = 0.5
 
 def fit(choices: list[Choices], counts: Counts, uses: Callable[[np.ndarray], np.ndarray]) -> Weights:
     """On the images whose ids `uses` accepts."""
-    samples = [(_pool(c.found), np.where(uses(image_ids(c.found)), c.truth, -1)) for c in choices]
-    prominence = _fit_prominence(samples)
-    ranked = [(Ranked(pool, prominence), truth) for pool, truth in samples]
-    people = Ranked(_pool(counts.found), prominence)
-    ranked.append((people, np.where(uses(image_ids(counts.found)), _infer_truth(people, counts), -1)))
-    return {"prominence": prominence, "membership": _fit_membership(ranked)}
+    samples = [(_rank(c.found), np.where(uses(image_ids(c.found)), c.truth, -1)) for c in choices]
+    people = _rank(counts.found)
+    return _fit([*samples, (people, np.where(uses(image_ids(counts.found)), _infer_truth(people, counts), -1))])
 
 
-def _pool(found: Labelling) -> Pool:
-    return Pool(found.corpus, found.nouns, found.matches.candidates)
-
-
-def _fit_prominence(samples: list[tuple[Pool, np.ndarray]]) -> dict[str, float]:
-    """Among the candidates of a noun with a number, a marked one should come before an unmarked one."""
-    differences, shares = [], []
-    for pool, truth in samples:
-        names, cues = _matrix(prominence_cues(pool))
-        counted = (pool.of_noun("count") > 0) & pool.refers & ~pool.crowd & ~pool.stuff
-        marked, unmarked = (np.flatnonzero(counted & (truth[pool.segment] == label)) for label in (1, 0))
-        i, j = arrays.join(pool.noun[marked], pool.noun[unmarked])
-        differences.append(cues[marked[i]] - cues[unmarked[j]])
-        shares.append(1 / np.bincount(pool.noun[marked[i]])[pool.noun[marked[i]]])
-    pairs, share = np.concatenate(differences), np.concatenate(shares)
-    return _minimise(names, lambda w: (share @ np.logaddexp(0, -pairs @ w), -(share * expit(-pairs @ w)) @ pairs))
+def _rank(found: Labelling) -> Ranked:
+    return Ranked(Pool(found.corpus, found.nouns, found.matches.candidates))
 
 
 def _infer_truth(ranked: Ranked, counts: Counts) -> np.ndarray:
@@ -57,19 +40,19 @@ def _infer_truth(ranked: Ranked, counts: Counts) -> np.ndarray:
     pool, row = ranked.pool, counts.row.clip(0)
     rank = arrays.group_rank(pool.layout.size, counts.row + 1)
     named = np.zeros(len(counts.interesting), bool)
-    named[counts.row[pool.segment[ranked.certain & ~pool.group & (counts.row[pool.segment] >= 0)]]] = True
+    outright = pool.refers & ~pool.fallback & ~(pool.group & (ranked.counted | pool.noun_is("amount", "mass")))
+    named[counts.row[pool.segment[outright & (counts.row[pool.segment] >= 0)]]] = True
     tells = np.where(counts.interesting > 0, counts.complete, ~named)[row] & (counts.row >= 0)
     return np.where(tells, rank < counts.interesting[row], -1)
 
 
-def _fit_membership(samples: list[tuple[Ranked, np.ndarray]]) -> dict[str, float]:
+def _fit(samples: list[tuple[Ranked, np.ndarray]]) -> dict[str, float]:
     """A segment is as likely to be marked as the likeliest of its doubtful links makes it."""
     matrices, owners, labels, first = [], [], [], 0
     for ranked, truth in samples:
-        names, cues = _matrix(ranked.cues())
-        segment = ranked.pool.segment
+        named, segment = dict(ranked.cues()), ranked.pool.segment
         rows = ranked.in_doubt & (truth[segment] >= 0) & ~np.isin(segment, segment[ranked.certain])
-        matrices.append(cues[rows])
+        matrices.append(np.stack(list(named.values()), 1)[rows].astype(float))
         owners.append(first + segment[rows])
         labels.append(truth[segment[rows]])
         first += len(truth)
@@ -78,23 +61,11 @@ def _fit_membership(samples: list[tuple[Ranked, np.ndarray]]) -> dict[str, float
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         best = arrays.group_rank(cues @ weights, owner) == 0
         signed = cues[best] * signs[best, None]
-        return np.logaddexp(0, -signed @ weights).sum(), -expit(-signed @ weights) @ signed
-
-    return _minimise(names, loss)
-
-
-def _matrix(cues: Iterable[tuple[str, np.ndarray]]) -> tuple[list[str], np.ndarray]:
-    named = dict(cues)
-    return list(named), np.stack(list(named.values()), 1).astype(float)
-
-
-def _minimise(names: list[str], loss: Callable[[np.ndarray], tuple[float, np.ndarray]]) -> dict[str, float]:
-    def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = loss(weights)
+        value, gradient = np.logaddexp(0, -signed @ weights).sum(), -expit(-signed @ weights) @ signed
         return value + PENALTY * weights @ weights / 2, gradient + PENALTY * weights
 
-    start = np.random.default_rng(0).normal(0, 0.01, len(names))  # so that no two links tie
-    return dict(zip(names, minimize(penalised, start, jac=True).x.round(2).tolist(), strict=True))
+    start = np.random.default_rng(0).normal(0, 0.01, len(named))  # so that no two links tie
+    return dict(zip(named, minimize(loss, start, jac=True).x.round(2).tolist(), strict=True))
 
 
 def marks(found: Labelling, weights: Weights) -> np.ndarray:

@@ -46,7 +46,9 @@ def match_candidates(corpus: Corpus, nouns: pa.Table, lexicon: Lexicon) -> Match
     meant, segment = arrays.join(image[noun] * len(rows) + category, present)
     outright = np.bincount(noun[meant[~fallback[meant]]], minlength=len(nouns)) > 0
     is_stuff = np.array([not c.isthing for c in corpus.categories], bool)
-    displaced = outright[noun[meant]] & ~is_stuff[category[meant]]  # Stuff stays: its size may yet bear it out.
+    thing = np.bincount(noun[meant[~fallback[meant] & ~is_stuff[category[meant]]]], minlength=len(nouns)) > 0
+    # Among stuff, a fallback stays beside what is named outright: its size may yet bear it out.
+    displaced = np.where(is_stuff[category[meant]], thing[noun[meant]], outright[noun[meant]])
     kept = ~fallback[meant] | ~(displaced | role["modifier"][noun[meant]])
     meant, segment = meant[kept], segment[kept]
     group = np.array([text in lexicon.groups for text in terms], bool)

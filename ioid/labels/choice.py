@@ -1,6 +1,6 @@
 """Choosing, among a noun's candidates, the segments that a reader would mean."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib import resources
 
@@ -11,10 +11,11 @@ import pyarrow as pa
 from ioid import arrays
 from ioid.coco.categories import plain_name
 from ioid.coco.corpus import Corpus
-from ioid.labels.ranking import Cues, Pool, prominence, weigh
+from ioid.labels.ranking import Pool, prominence
 from ioid.labels.turns import take_turns
 
-Weights = Mapping[str, Mapping[str, float]]
+Weights = Mapping[str, float]
+_MAJORITY = 0.6
 RULES = ("modifier", "fallback", "category group", "only candidate", "stuff", "one", "number", "group")
 
 
@@ -36,30 +37,33 @@ def load_weights() -> Weights:
 class Ranked:
     """Candidates in order. What a noun's number settles is `certain`; those `in_doubt` are weighed one by one."""
 
-    def __init__(self, pool: Pool, weights: Mapping[str, float]) -> None:
-        self.pool, self.score = pool, prominence(pool, weights)
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self.score = pool, prominence(pool)
         self.rank = arrays.group_rank(self.score, pool.noun)
         self.turns = turns = take_turns(pool, self.rank)
         self.place = self.rank - turns.taken
         self.counted = turns.count > 0
         plural = ~self.counted & ~pool.noun_is("amount", "mass") & ~pool.stuff & ~pool.fallback & ~pool.group
+        plural &= (turns.counting < _MAJORITY) | (
+            turns.taken > 0
+        )  # unless most captions say "a man" where it says "men"
         due = self.place < np.where(self.counted, turns.count, 1 + plural)
         free = pool.refers & (self.place >= 0)
         guessed = pool.fallback & ~pool.stuff & ~turns.repeated
         self.certain = free & due & ~guessed
         # A table can be both a thing and stuff, and a wall two kinds of stuff: a number says nothing of those.
         mixed = pool.stuff | ((pool.total(pool.stuff & (self.rank == 0)) > 0) & (self.rank == 1))
+        mixed &= ~pool.fallback | (self.rank == 0)
         self.in_doubt = free & ~self.certain & (~self.counted | due | mixed)
 
-    def cues(self) -> Cues:
+    def cues(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Named values with one entry for each candidate. They come one at a time, to spare memory."""
         pool, turns = self.pool, self.turns
         single = (self.place >= 0) & ~pool.crowd
         smaller = (pool.size - pool.largest(pool.size, single)) * single
         thing = ~pool.stuff & single
         person = np.array([plain_name(c.name) == "person" for c in pool.corpus.categories], bool)[pool.category]
         yield "any", np.ones(len(single), np.float32)
-        yield "many", pool.noun_is("amount", "many")
-        yield "mass", pool.noun_is("amount", "mass") & thing
         yield "crowd", pool.crowd
         yield "stuff", pool.stuff
         yield "person", person
@@ -69,12 +73,13 @@ class Ranked:
             "below average",
             (pool.size - pool.total(pool.size * single) / pool.total(single).clip(1)).clip(None, 0) * thing,
         )
-        yield "candidates", np.log(pool.total(single).clip(1))
-        yield "off centre", pool.layout.off_centre[pool.segment] * thing
+        yield "candidates", np.log(pool.total(single).clip(1)) * ~pool.fallback
         yield "farther", (pool.nearness - pool.largest(pool.nearness, single)) * thing
         yield "beyond a count", (turns.stated > 1) & (self.rank >= turns.stated) & (turns.taken == 0) & ~pool.stuff
         yield "fallback", pool.fallback
         yield "category group", pool.group
+        yield "uncounted category group", pool.group & pool.noun_is("amount", "mass")
+        yield "outvoted", (turns.counting >= _MAJORITY) & (turns.taken == 0) & (self.rank >= turns.stated) & ~pool.stuff
         yield "support", self._support() * (pool.fallback | pool.group)
 
     def _support(self) -> np.ndarray:
@@ -89,8 +94,8 @@ class Ranked:
 def choose(corpus: Corpus, nouns: pa.Table, candidates: pa.Table, weights: Weights | None = None) -> Choice:
     weights = weights or load_weights()
     pool = Pool(corpus, nouns, candidates)
-    ranked = Ranked(pool, weights["prominence"])
-    odds = weigh(ranked.cues(), weights["membership"])
+    ranked = Ranked(pool)
+    odds = np.asarray(sum(np.float32(weights[name]) * values for name, values in ranked.cues()))
     chosen = ranked.certain | (ranked.in_doubt & (odds > 0))
 
     # A noun is as sure as its least sure decision: a doubt weighed, or a close race for the last place of a number.

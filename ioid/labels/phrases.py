@@ -150,7 +150,7 @@ class PhraseParser:
         if group.amount in (FEW, MANY, PLURAL) and (head.plural or not group.singular):
             return (group.amount if head.plural or group.amount != FEW else MASS), 0
         if head.plural:
-            return (ONE, 1) if group.singular and head.text in ("women", "men") else (PLURAL, 0)
+            return (ONE, 1) if group.singular and head.text != "people" else (PLURAL, 0)  # "a young boys" is a slip
         uncounted = head.term in self.lists["masses"] or (head.term in self.lists["bulk"] and not group.definite)
         return (MASS, 0) if uncounted and not group.singular else (ONE, 1)
 

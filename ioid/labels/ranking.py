@@ -1,6 +1,5 @@
 """Putting each noun's candidates in the order in which a reader would think of them."""
 
-from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +10,6 @@ from ioid import arrays
 from ioid.coco.corpus import Corpus
 from ioid.labels.geometry import Layout
 
-Cues = Iterator[tuple[str, np.ndarray]]
-"""Named values with one entry for each candidate. They come one at a time, to spare memory."""
-
-_LAST = 100.0
 _ANCHORS = 4
 
 
@@ -22,7 +17,7 @@ class Pool:
     """All candidates, as arrays with one entry for each, in order of noun."""
 
     def __init__(self, corpus: Corpus, nouns: pa.Table, candidates: pa.Table) -> None:
-        self.corpus, self.nouns, self.layout = corpus, nouns, Layout.of(corpus)
+        self.corpus, self.nouns, self.layout = corpus, nouns, Layout(corpus)
         self.noun, self.segment, self.fallback, self.group = (arrays.to_numpy(c) for c in candidates.columns)
         self.caption = self.of_noun("caption")
         self.category = corpus.category_rows()[self.segment]
@@ -67,17 +62,10 @@ class Pool:
         return np.where(anchored, (2 * own + usual) / 3, usual)
 
 
-def prominence_cues(pool: Pool) -> Cues:
-    yield "size", pool.size
-    yield "off centre", pool.layout.off_centre[pool.segment] * ~pool.stuff
-    yield "cut off", pool.layout.cut_off[pool.segment] & ~pool.stuff
-    yield "nearness", pool.nearness - pool.largest(pool.nearness, pool.refers) * ~pool.stuff
-
-
-def weigh(cues: Iterable[tuple[str, np.ndarray]], weights: Mapping[str, float]) -> np.ndarray:
-    return np.asarray(sum(np.float32(weights[name]) * values for name, values in cues), np.float32)
-
-
-def prominence(pool: Pool, weights: Mapping[str, float]) -> np.ndarray:
-    """Crowds come last. Stuff that a word only falls back on must be five times as large to come first."""
-    return weigh(prominence_cues(pool), weights) - _LAST * pool.crowd - np.log(5) * weights["size"] * pool.fallback
+def prominence(pool: Pool) -> np.ndarray:
+    """In units of the logarithm of area: a thing at the edge must be four times as large as one in the middle."""
+    placing = (
+        4 * (pool.nearness - pool.largest(pool.nearness, pool.refers)) - 1.4 * pool.layout.off_centre[pool.segment]
+    )
+    # Crowds come last. Stuff that a word only falls back on must be five times as large to come first.
+    return pool.size + placing * ~pool.stuff - np.float32(100) * pool.crowd - np.float32(1.6) * pool.fallback

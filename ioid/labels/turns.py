@@ -19,6 +19,8 @@ class Turns:
     """How many it takes, or 0 where that is vague."""
     stated: np.ndarray
     """The most of its category that any caption of the image counts."""
+    counting: np.ndarray
+    """The share of the image's nouns for its category that give a number."""
     repeated: np.ndarray
     """It is a vague word for something that the caption also names outright: "a hand" after "a man"."""
 
@@ -49,5 +51,6 @@ def take_turns(pool: Pool, rank: np.ndarray) -> Turns:
     image = arrays.to_numpy(pool.corpus.captions["image"])[pool.caption[first]].astype(np.int64)
     _, kind = np.unique(image * categories + pool.category[first], return_inverse=True)
     stated = arrays.group_max(totals[queue], kind, len(kind))[kind]
+    counting = (np.bincount(kind, count > 0) / np.bincount(kind))[kind].astype(np.float32)
     own = np.cumsum(np.diff(pool.noun, prepend=-1) != 0) - 1
-    return Turns(taken[own], np.where(repeated, 1, count)[own], stated[own], repeated[own])
+    return Turns(taken[own], np.where(repeated, 1, count)[own], stated[own], counting[own], repeated[own])
