@@ -31,6 +31,7 @@ stages:
       - pipelines/stages/parse_captions.py
       - ioid/labels/lexicon.py
       - ioid/labels/lexicon.toml
+      - ioid/labels/grammar.py
       - ioid/labels/nouns.py
       - ioid/labels/phrases.py
       - ioid/labels/vocabulary.py
@@ -56,6 +57,10 @@ stages:
       - outputs/match_candidates
       - pipelines/stages/resolve.py
       - ioid/labels/choice.py
+      - ioid/labels/geometry.py
+      - ioid/labels/ranking.py
+      - ioid/labels/turns.py
+      - ioid/labels/weights.json
       - ioid/labels/resolve.py
     outs: [outputs/resolve/links.parquet, outputs/resolve/segments.parquet, outputs/resolve/images.parquet]
     metrics: [outputs/resolve/metrics.json]

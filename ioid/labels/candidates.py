@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
-from ioid import arrays
+from ioid import arrays, storage
 from ioid.coco.categories import COCO_CATEGORIES, plain_name
 from ioid.coco.corpus import Corpus
 from ioid.labels.lexicon import Lexicon
@@ -82,3 +83,8 @@ def match_candidates(corpus: Corpus, nouns: pa.Table, lexicon: Lexicon) -> Match
         captions.cast(CAPTION_MATCHES),
         unmatched.sort_by([("count", "descending"), ("term", "ascending")]),
     )
+
+
+def write_unmatched(url: storage.Location, matches: Matches) -> None:
+    with storage.writing(url) as file:
+        pyarrow.csv.write_csv(matches.unmatched, file)

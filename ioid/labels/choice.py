@@ -43,7 +43,7 @@ class Ranked:
         self.turns = turns = take_turns(pool, self.rank)
         self.place = self.rank - turns.taken
         self.counted = turns.count > 0
-        plural = ~self.counted & ~pool.noun_is("amount", "mass") & ~pool.stuff & ~pool.fallback & ~pool.group
+        plural = ~self.counted & ~pool.noun_is("amount", "mass") & ~pool.stuff & ~pool.fallback
         plural &= (turns.counting < _MAJORITY) | (
             turns.taken > 0
         )  # unless most captions say "a man" where it says "men"
@@ -79,8 +79,18 @@ class Ranked:
         yield "fallback", pool.fallback
         yield "category group", pool.group
         yield "uncounted category group", pool.group & pool.noun_is("amount", "mass")
-        yield "outvoted", (turns.counting >= _MAJORITY) & (turns.taken == 0) & (self.rank >= turns.stated) & ~pool.stuff
+        yield "first of its category", self._leading() & ~pool.noun_is("amount", "mass")
+        outvoted = (turns.counting >= _MAJORITY) & (turns.taken == 0) & (self.rank >= turns.stated) & ~pool.stuff
+        yield "outvoted", outvoted & ~pool.noun_is("amount", "many")
         yield "support", self._support() * (pool.fallback | pool.group)
+
+    def _leading(self) -> np.ndarray:
+        """For a word such as "animals", the first candidate of each category."""
+        rows = np.flatnonzero(self.pool.group)
+        rows = rows[np.argsort(self.rank[rows], kind="stable")]
+        leading = np.zeros(len(self.rank), bool)
+        leading[rows] = ~arrays.repeats(self.pool.noun[rows], self.pool.category[rows])
+        return leading
 
     def _support(self) -> np.ndarray:
         """The share of the image's captions that could mean the segment."""

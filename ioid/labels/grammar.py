@@ -29,6 +29,8 @@ class NounTest:
         """`one` and `several` say what the words before have told of the group's number."""
         word, last = words[i], i == len(words) - 1
         named = word.term in self.lexicon.senses
+        if word.term in self.lexicon.quantities and word.text != "few" and not last and words[i + 1].text == "of":
+            return True
         if word.text in self.lexicon.derived:
             return not last
         if word.text in self.lists["adjectives"] and self._is_adjective(words, i, context, after_noun):

@@ -36,6 +36,14 @@ class Labelling:
     def links(self) -> pa.Table:
         return list_links(self.corpus, self.nouns, self.matches.candidates, self.choice, self.filtered.used)
 
+    def summary(self) -> str:
+        kept, captions = self.filtered.labelled, self.filtered.kept
+        marked = arrays.to_numpy(self.segments["is_ioi"]).sum()
+        text = f"{marked:,} instances of interest in {kept.sum():,} of {len(kept):,} images; "
+        text += f"{captions.sum():,} of {len(captions):,} captions pass the filter"
+        frequent = ", ".join(f"{row['term']} ({row['count']:,})" for row in self.matches.unmatched[:8].to_pylist())
+        return text + (f"\nmost frequent nouns without a candidate: {frequent}" if frequent else "")
+
     def write(self, url: storage.Location) -> None:
         """Write the interest file."""
         is_ioi, interest = (arrays.to_numpy(self.segments[name]) for name in ("is_ioi", "interest"))

@@ -78,7 +78,9 @@ class PhraseParser:
                 group = _Group(negated=True)
             elif word.tag in ("VBZ", "VBP", "VB") or (word.tag == "VBG" and not group.opened):
                 group = _Group()
-            elif word.text not in ("of", "or"):
+            elif word.text == "of":
+                group.singular = False
+            elif word.text != "or":
                 group.read(word)
                 group.minor |= word.text in self.lists["minors"]
         if run:

@@ -65,7 +65,7 @@ class Pool:
 def prominence(pool: Pool) -> np.ndarray:
     """In units of the logarithm of area: a thing at the edge must be four times as large as one in the middle."""
     placing = (
-        4 * (pool.nearness - pool.largest(pool.nearness, pool.refers)) - 1.4 * pool.layout.off_centre[pool.segment]
+        3 * (pool.nearness - pool.largest(pool.nearness, pool.refers)) - 1.4 * pool.layout.off_centre[pool.segment]
     )
     # Crowds come last. Stuff that a word only falls back on must be five times as large to come first.
     return pool.size + placing * ~pool.stuff - np.float32(100) * pool.crowd - np.float32(1.6) * pool.fallback

@@ -1,9 +1,7 @@
 """Match each noun to the segments that it could mean, and report the nouns that have none."""
 
-import pyarrow.csv
-
-from ioid import storage, tables
-from ioid.labels.candidates import match_candidates
+from ioid import tables
+from ioid.labels.candidates import match_candidates, write_unmatched
 from ioid.labels.lexicon import load_lexicon
 from ioid.labels.schemas import CANDIDATES, CAPTION_MATCHES, NOUNS
 from pipelines.data import read_corpus
@@ -16,6 +14,5 @@ def run(stage: Stage) -> None:
     matches = match_candidates(corpus, nouns, load_lexicon(corpus.categories, "lexicon.toml"))
     tables.write_table(stage.out / "candidates.parquet", matches.candidates, CANDIDATES)
     tables.write_table(stage.out / "captions.parquet", matches.captions, CAPTION_MATCHES)
-    with storage.writing(stage.out / "unmatched.csv") as file:
-        pyarrow.csv.write_csv(matches.unmatched, file)
+    write_unmatched(stage.out / "unmatched.csv", matches)
     stage.run.log_metrics({"candidates": len(matches.candidates)})
