@@ -8,25 +8,33 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor
+from transformers import SamModel
 
+from ioid.coseg.dino import grid_of, pixels_of
+from ioid.models import hub, precision
 from ioid.models.layers import normalise
 
+CELLS = 1176
+"""A third of the canvas's. On the development groups, more gave no better masks."""
 PROMPTS_AT_ONCE = 16
 
 
 class Sam:
-    def __init__(self, model: Any) -> None:
-        """`model` is a Transformers `SamModel`. Its prompt encoder stays in float32, which positions need."""
-        self.model = model
-        self.cell: int = model.config.vision_config.patch_size
-        self.canvas: int = model.config.vision_config.image_size
-        self.places = model.get_image_wide_positional_embeddings()
+    def __init__(self, weights: str, device: torch.device) -> None:
+        self.model = hub.load_frozen(SamModel, weights).to(device)
+        # The prompt encoder stays in float32, which positions need.
+        for part in (self.model.vision_encoder, self.model.mask_decoder):
+            part.to(precision.compute_dtype(device))
+        self.cell: int = self.model.config.vision_config.patch_size
+        self.places = self.model.get_image_wide_positional_embeddings()
 
-    def embed(self, pixels: Tensor) -> Tensor:
-        """(3, H, W) uint8, with sides that are multiples of `cell` and fit the canvas, to (1, C, h, w)."""
+    def embed(self, photo: Image.Image) -> Tensor:
+        """(1, C, h, w)"""
         encoder = self.model.vision_encoder
-        cells = encoder.patch_embed.projection(normalise(pixels[None], encoder.dtype)).permute(0, 2, 3, 1)
+        pixels = pixels_of(photo, grid_of(photo.size, CELLS), self.cell, encoder.device)
+        cells = encoder.patch_embed.projection(normalise(pixels, encoder.dtype)).permute(0, 2, 3, 1)
         size = cells.shape[1:3]
         cells = cells + encoder.pos_embed[:, : size[0], : size[1]]
         for layer in encoder.layers:
@@ -39,32 +47,27 @@ class Sam:
             cells = cells + layer.mlp(layer.layer_norm2(cells))
         return encoder.neck(cells)
 
-    def from_points(self, embedding: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
-        """Three masks for each of (P, 2) points, whose x and y run from 0 to 1.
+    def from_points(self, embedding: Tensor, points: Tensor) -> Tensor:
+        """The (P, 3, 4 h, 4 w) logits of three masks for each of (P, 2) points, whose x and y run from 0 to 1."""
+        placed = self._place(embedding, points)[None, :, None]
+        return self._decode(embedding, *self.model.prompt_encoder(placed, torch.ones_like(placed[..., 0]), None, None))
 
-        Returns (P, 3, H / 4, W / 4) logits, and the (P, 3) IoUs that SAM expects of them.
-        """
-        placed = (points * self._extent(embedding))[None, :, None]
-        labels = torch.ones(placed.shape[:-1], device=points.device)
-        return self._decode(embedding, *self.model.prompt_encoder(placed, labels, None, None))
-
-    def from_boxes(self, embedding: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    def from_boxes(self, embedding: Tensor, boxes: Tensor) -> Tensor:
         """As `from_points`, for (P, 4) corners."""
-        placed = (boxes * self._extent(embedding).repeat(2))[None]
+        placed = self._place(embedding, boxes.view(-1, 2, 2)).view(1, -1, 4)
         return self._decode(embedding, *self.model.prompt_encoder(None, None, placed, None))
 
-    def _extent(self, embedding: Tensor) -> Tensor:
-        return torch.tensor([embedding.shape[-1], embedding.shape[-2]], device=embedding.device) * self.cell
+    def _place(self, embedding: Tensor, points: Tensor) -> Tensor:
+        return (points * torch.tensor([embedding.shape[-1], embedding.shape[-2]]) * self.cell).to(embedding.device)
 
-    def _decode(self, embedding: Tensor, prompts: Tensor, no_mask: Tensor) -> tuple[Tensor, Tensor]:
+    def _decode(self, embedding: Tensor, prompts: Tensor, no_mask: Tensor) -> Tensor:
         height, width = embedding.shape[-2:]
         places, no_mask = (grid[..., :height, :width].to(embedding) for grid in (self.places, no_mask))
         parts = [
-            self.model.mask_decoder(embedding, places, part, no_mask, multimask_output=True)
+            self.model.mask_decoder(embedding, places, part, no_mask, multimask_output=True)[0][0]
             for part in prompts.to(embedding).split(PROMPTS_AT_ONCE, 1)
         ]
-        logits, quality = (torch.cat(column, 1)[0].float() for column in zip(*parts, strict=True))
-        return logits, quality
+        return torch.cat(parts).float().cpu()
 
 
 def _attend(attention: Any, cells: Tensor) -> Tensor:
