@@ -52,6 +52,13 @@ class Describer:
                 results[index] = scene_row(rows[index], id_maps[place].numpy(), scene, place, cin.config.categories)
         return [results[index] for index in range(len(rows))]
 
+    def features(self, row: Row) -> Features:
+        """Of one photo, as a batch."""
+        photo, view = storage.read_bytes(row["image_url"]), self._view(row, 0)
+        [(_, images)] = self.predictor.batches([view.pixels(samples.decode_photo(row, photo))])
+        with self.predictor.turn:
+            return self._features(images, [self._url(photo, view) if self.cache else ""])
+
     def _features(self, images: Tensor, urls: list[str]) -> Features:
         if not all(url and storage.exists(url) for url in urls):
             return self.predictor.cin.encode(images)

@@ -60,12 +60,16 @@ def scene_row(example: Row, id_map: np.ndarray, scene: Scene, index: int, catego
             for rle, category_id, score in zip(*found, item.scores.tolist(), strict=True)
         ],
         "wanted": compare(found, truth.where([bool(segment["is_ioi"]) for segment in example["segments"]])),
-        "scene": safetensors.torch.save({n: t.contiguous() for n, t in (item.pack() | labels.pack("labels.")).items()}),
+        "scene": write_scene(item, labels),
     }
 
 
 def true_segments(example: Row) -> Segments:
     return Segments(samples.segment_masks(example), [segment["category_id"] for segment in example["segments"]])
+
+
+def write_scene(scene: Scene, labels: SceneLabels) -> bytes:
+    return safetensors.torch.save({name: t.contiguous() for name, t in (scene.pack() | labels.pack("labels.")).items()})
 
 
 def read_scene(data: bytes) -> tuple[Scene, SceneLabels]:

@@ -15,7 +15,7 @@ from ioid.models.fusion import fuse, mask_weights
 from ioid.models.interest import build_interest
 from ioid.models.layers import resample, resize
 from ioid.models.selection import build_selector
-from ioid.models.structures import Features, Scene
+from ioid.models.structures import Features, Panoptic, Scene
 
 GRID = 112
 """The side of a scene's maps."""
@@ -64,15 +64,20 @@ class Cin(nn.Module):
 
     def describe(self, features: Features, size: tuple[int, ...]) -> tuple[Tensor, Scene]:
         """Everything before selection. The id map is finer than the scene's: `size` over the fusion stride."""
-        config, described = self.config.fusion, features[self.described_level]
+        config = self.config.fusion
         assert config
-        with precision.mixed(described.device):
+        with precision.mixed(features[self.described_level].device):
             proposals, semantic = self.extractor.propose(features, size, config)
-            interest = self.interest(features)[-1].float().sigmoid()
         grid = (size[0] // config.stride, size[1] // config.stride)
         found = fuse(proposals, semantic, self.extractor.things, grid, config.min_stuff_area)
+        return found.id_map, self.scene(features, found)
+
+    def scene(self, features: Features, found: Panoptic) -> Scene:
+        described = features[self.described_level]
+        with precision.mixed(described.device):
+            interest = self.interest(features)[-1].float().sigmoid()
         weights = mask_weights(found.id_map, found.classes.shape[1], described.shape[-2:])
-        return found.id_map, Scene(
+        return Scene(
             id_map=resample(found.id_map, (GRID, GRID)),
             interest=scene_map(interest),
             classes=found.classes,
