@@ -3,8 +3,6 @@
 import argparse
 import json
 
-TITLES = {"precision": "precision", "recall": "recall", "f": "F", "recall_star": "recall*", "f_star": "F*"}
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--truth", required=True, metavar="FILE", help="an interest file, as `ioid label` writes")
@@ -24,5 +22,5 @@ def run(args: argparse.Namespace) -> int:
         return 0
     print(f"{len(counts)} images; percent, with 95% bootstrap intervals")
     for name, (low, high) in metrics.intervals(counts).items():
-        print(f"{TITLES[name]:<10}{scores[name]:6.2f}   {low:.1f} to {high:.1f}")
+        print(f"{metrics.TITLES[name]:<10}{scores[name]:6.2f}   {low:.1f} to {high:.1f}")
     return 0

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 BETA_SQUARED = 0.3
 RESAMPLES = 2000
+TITLES = {"precision": "precision", "recall": "recall", "f": "F", "recall_star": "recall*", "f_star": "F*"}
 
 
 class Counts(NamedTuple):
@@ -32,10 +33,25 @@ def scores(counts: Sequence[Counts]) -> dict[str, float]:
 
 def intervals(counts: Sequence[Counts]) -> dict[str, tuple[float, float]]:
     """95% bootstrap intervals of `scores`, from resampling the images."""
-    table, random = np.reshape(counts, (-1, 4)), np.random.default_rng(0)
-    sums = [table[random.integers(len(table) or 1, size=len(table))].sum(0) for _ in range(RESAMPLES)]
-    bounds = {name: np.percentile(values, [2.5, 97.5]) for name, values in _scores(np.transpose(sums)).items()}
-    return {name: (float(low), float(high)) for name, (low, high) in bounds.items()}
+    return {name: _bounds(values) for name, values in _resampled(counts).items()}
+
+
+def paired_interval(first: Sequence[Counts], second: Sequence[Counts]) -> tuple[float, float]:
+    """The 95% interval of one F minus the other, where both are scored on the same resamples of the same images."""
+    assert len(first) == len(second)
+    return _bounds(_resampled(first)["f"] - _resampled(second)["f"])
+
+
+def _resampled(counts: Sequence[Counts]) -> dict[str, np.ndarray]:
+    """The draws depend on the number of images alone, which is what pairs them."""
+    table, random = np.reshape(counts, (-1, 4)).astype(float), np.random.default_rng(0)
+    draws = (random.integers(len(table) or 1, size=len(table)) for _ in range(RESAMPLES))
+    return _scores(np.transpose([np.bincount(drawn, minlength=len(table)) @ table for drawn in draws]))
+
+
+def _bounds(values: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(values, [2.5, 97.5]).tolist()
+    return low, high
 
 
 def _scores(sums: np.ndarray) -> dict[str, np.ndarray]:
