@@ -18,13 +18,17 @@ from ioid.labels.resolve import referred
 
 FOLDS = 5
 PENALTY = 0.5
+PEOPLE = 3
+"""A label from people counts as this many model-labelled ones."""
 
 
 def fit(choices: list[Choices], counts: Counts, uses: Callable[[np.ndarray], np.ndarray]) -> Weights:
     """On the images whose ids `uses` accepts."""
     samples = [(_rank(c.found), np.where(uses(image_ids(c.found)), c.truth, -1)) for c in choices]
     people = _rank(counts.found)
-    return _fit([*samples, (people, np.where(uses(image_ids(counts.found)), _infer_truth(people, counts), -1))])
+    return _fit(
+        samples + PEOPLE * [(people, np.where(uses(image_ids(counts.found)), _infer_truth(people, counts), -1))]
+    )
 
 
 def _rank(found: Labelling) -> Ranked:

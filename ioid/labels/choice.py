@@ -44,9 +44,9 @@ class Ranked:
         self.place = self.rank - turns.taken
         self.counted = turns.count > 0
         plural = ~self.counted & ~pool.noun_is("amount", "mass") & ~pool.stuff & ~pool.fallback
-        plural &= (turns.counting < _MAJORITY) | (
-            turns.taken > 0
-        )  # unless most captions say "a man" where it says "men"
+        # A lone "men" does not outvote captions that all say "a man".
+        self.outvoted = (turns.counting >= _MAJORITY) & (turns.taken == 0) & ~pool.stuff
+        plural &= ~self.outvoted
         due = self.place < np.where(self.counted, turns.count, 1 + plural)
         free = pool.refers & (self.place >= 0)
         guessed = pool.fallback & ~pool.stuff & ~turns.repeated
@@ -63,34 +63,21 @@ class Ranked:
         smaller = (pool.size - pool.largest(pool.size, single)) * single
         thing = ~pool.stuff & single
         person = np.array([plain_name(c.name) == "person" for c in pool.corpus.categories], bool)[pool.category]
+        outvoted = self.outvoted & (self.rank >= turns.stated)
         yield "any", np.ones(len(single), np.float32)
         yield "crowd", pool.crowd
         yield "stuff", pool.stuff
         yield "person", person
         yield "smaller", smaller
         yield "smaller stuff", smaller * pool.stuff
-        yield (
-            "below average",
-            (pool.size - pool.total(pool.size * single) / pool.total(single).clip(1)).clip(None, 0) * thing,
-        )
-        yield "candidates", np.log(pool.total(single).clip(1)) * ~pool.fallback
+        yield "candidates", np.log(pool.total(single).clip(1)) * ~(pool.fallback | pool.group | outvoted)
         yield "farther", (pool.nearness - pool.largest(pool.nearness, single)) * thing
         yield "beyond a count", (turns.stated > 1) & (self.rank >= turns.stated) & (turns.taken == 0) & ~pool.stuff
         yield "fallback", pool.fallback
         yield "category group", pool.group
-        yield "uncounted category group", pool.group & pool.noun_is("amount", "mass")
-        yield "first of its category", self._leading() & ~pool.noun_is("amount", "mass")
-        outvoted = (turns.counting >= _MAJORITY) & (turns.taken == 0) & (self.rank >= turns.stated) & ~pool.stuff
-        yield "outvoted", outvoted & ~pool.noun_is("amount", "many")
-        yield "support", self._support() * (pool.fallback | pool.group)
-
-    def _leading(self) -> np.ndarray:
-        """For a word such as "animals", the first candidate of each category."""
-        rows = np.flatnonzero(self.pool.group)
-        rows = rows[np.argsort(self.rank[rows], kind="stable")]
-        leading = np.zeros(len(self.rank), bool)
-        leading[rows] = ~arrays.repeats(self.pool.noun[rows], self.pool.category[rows])
-        return leading
+        support = self._support()
+        yield "support", support * (pool.fallback | pool.group)
+        yield "lone guess", (support < 0.3) & pool.fallback & thing
 
     def _support(self) -> np.ndarray:
         """The share of the image's captions that could mean the segment."""
