@@ -1,13 +1,15 @@
 """Interest files: a COCO panoptic or instances file with `is_ioi` and `interest` on every segment."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 
-from ioid import storage
+from ioid import arrays, storage
 from ioid.coco.annotations import Annotations, read_annotations
 from ioid.coco.records import Records
 
@@ -23,22 +25,27 @@ def read_interest(url: storage.Location) -> Annotations:
     return replace(found, segments=segments.append_column("interest", interest))
 
 
-def with_labels(annotations: Annotations, kept: np.ndarray, is_ioi: np.ndarray, interest: np.ndarray) -> dict[str, Any]:
-    """The document of `annotations` with a label on each segment, for the images that are `kept`.
+def write_interest(
+    url: storage.Location, annotations: Annotations, kept: np.ndarray, is_ioi: np.ndarray, interest: np.ndarray
+) -> None:
+    """Write the document of `annotations` with a label on each segment, for the images that are `kept`.
 
     The segments' objects are changed in place: a copy of all of COCO's would double the memory.
     """
-    for segment, label, share in zip(
-        annotations.records.entries, is_ioi.tolist(), interest.round(4).tolist(), strict=True
-    ):
+    shares = interest.astype(float).round(4).tolist()
+    for segment, label, share in zip(annotations.records.entries, is_ioi.tolist(), shares, strict=True):
         segment["is_ioi"], segment["interest"] = label, share
-    document = annotations.document
-    ids = set(annotations.images["image_id"].filter(kept).to_pylist())
-    entries = Records.under(annotations.url, document, "annotations")
-    owners = entries.column("image_id", pa.int64()).to_pylist()
-    return {
-        **document,
-        VERSION_KEY: VERSION,
-        "images": list(compress(document["images"], kept.tolist())),
-        "annotations": [entry for entry, owner in zip(entries.entries, owners, strict=True) if owner in ids],
-    }
+    entries = Records.under(annotations.url, annotations.document, "annotations")
+    owners = arrays.positions(entries.column("image_id", pa.int64()), annotations.images["image_id"])
+    head = {key: value for key, value in annotations.document.items() if key != "annotations"}
+    head |= {VERSION_KEY: VERSION, "images": list(compress(head["images"], kept.tolist()))}
+    write_in_parts(url, head, compress(entries.entries, kept[owners].tolist()))
+
+
+def write_in_parts(url: storage.Location, head: dict[str, Any], annotations: Iterator[dict[str, Any]]) -> None:
+    """A COCO file, a thousand annotations at a time, so that its text is never in memory whole."""
+    with storage.writing(url) as file:
+        file.write(orjson.dumps(head)[:-1] + b',"annotations":[')
+        for number, part in enumerate(iter(lambda: list(islice(annotations, 1000)), [])):
+            file.write(b"," * bool(number) + orjson.dumps(part)[1:-1])
+        file.write(b"]}\n")

@@ -32,6 +32,8 @@ def describe(examples: pa.Table, categories: Sequence[Category]) -> Card:
     is_ioi = arrays.to_numpy(pc.struct_field(segments, "is_ioi")) & labelled[image]
     row = arrays.positions(pc.struct_field(segments, "category_id"), pa.array([c.id for c in categories], pa.int32()))
     is_thing = np.array([c.isthing for c in categories], bool)[row]
+    origin = pc.struct_field(segments, "origin")
+    made_by = {name: arrays.to_numpy(pc.equal(origin, name)) for name in ("rule", "person", "source")}
 
     def count(images: np.ndarray) -> dict[str, float]:
         total, found = int((images & labelled).sum()), is_ioi & images[image]
@@ -43,6 +45,7 @@ def describe(examples: pa.Table, categories: Sequence[Category]) -> Card:
             "per_image": round(int(found.sum()) / max(total, 1), 2),
             "things": int((found & is_thing).sum()),
             "stuff": int((found & ~is_thing).sum()),
+            **{f"by_{name}": int((made & (images & labelled)[image]).sum()) for name, made in made_by.items()},
         }
 
     metrics = {"all": count(np.ones(len(examples), bool)), **{name: count(split == name) for name in SPLITS}}

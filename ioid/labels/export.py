@@ -1,7 +1,7 @@
 """Interest files from the examples table, under the dataset's common category ids."""
 
 from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from typing import Any
 
 import orjson
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from ioid import storage
 from ioid.coco.categories import Category
-from ioid.coco.interest import VERSION, VERSION_KEY
+from ioid.coco.interest import VERSION, VERSION_KEY, write_in_parts
 
 _BATCH = 2_000
 
@@ -24,9 +24,8 @@ def export_interest(examples: pa.Table, categories: Sequence[Category], folder: 
         panoptic = rows["mask_url"][0].is_valid
         images = rows.select(["image_id", "file_name", "width", "height"]).rename_columns({"image_id": "id"})
         listed = [{**c._asdict(), "isthing": int(c.isthing)} for c in categories]
-        with storage.writing(storage.join(folder, part["split"], f"{part['source']}.json")) as file:
-            head = {VERSION_KEY: VERSION, "info": part, "categories": listed, "images": images.to_pylist()}
-            _write(file, head, _entries(rows, panoptic))
+        head = {VERSION_KEY: VERSION, "info": part, "categories": listed, "images": images.to_pylist()}
+        write_in_parts(storage.join(folder, part["split"], f"{part['source']}.json"), head, _entries(rows, panoptic))
 
 
 def _entries(rows: pa.Table, panoptic: bool) -> Iterator[dict[str, Any]]:
@@ -41,11 +40,3 @@ def _entries(rows: pa.Table, panoptic: bool) -> Iterator[dict[str, Any]]:
             if panoptic:
                 name = image["mask_url"].rpartition("/")[2]
                 yield {"image_id": image["image_id"], "file_name": name, "segments_info": image["segments"]}
-
-
-def _write(file: IO[bytes], head: dict[str, Any], entries: Iterator[dict[str, Any]]) -> None:
-    """One annotation at a time, so that all of COCO's are never Python objects at once."""
-    file.write(orjson.dumps(head)[:-1] + b',"annotations":[')
-    for number, entry in enumerate(entries):
-        file.write(b"," * bool(number) + orjson.dumps(entry))
-    file.write(b"]}\n")

@@ -9,7 +9,7 @@ from ioid import arrays, storage
 from ioid.coco.annotations import Annotations
 from ioid.coco.captions import read_captions
 from ioid.coco.corpus import Corpus
-from ioid.coco.interest import with_labels
+from ioid.coco.interest import write_interest
 from ioid.labels.candidates import Matches, match_candidates
 from ioid.labels.choice import Choice, choose
 from ioid.labels.lexicon import load_lexicon
@@ -47,7 +47,7 @@ class Labelling:
     def write(self, url: storage.Location) -> None:
         """Write the interest file."""
         is_ioi, interest = (arrays.to_numpy(self.segments[name]) for name in ("is_ioi", "interest"))
-        storage.write_json(url, with_labels(self.annotations, self.filtered.labelled, is_ioi, interest))
+        write_interest(url, self.annotations, self.filtered.labelled, is_ioi, interest)
 
 
 def label(

@@ -70,4 +70,4 @@ SEGMENT_LABELS = tables.declare(
     ],
 )
 
-IMAGE_LABELS = tables.declare("image-labels", 1, [("labelled", pa.bool_())])
+IMAGE_LABELS = tables.declare("image-labels", 1, [("labelled", pa.bool_()), ("discarded", pa.bool_())])
