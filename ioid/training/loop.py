@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from ioid.errors import InputError
 from ioid.models.cin import own_weights
+from ioid.training.muon import Muon
 from ioid.training.recipe import MicroBatch, Phase, Plan, Step
 from ioid.training.tasks import Sample, Task
 
@@ -116,6 +117,8 @@ def _optimiser(phase: Phase, parameters: list[nn.Parameter], saved: Mapping[str,
     optimiser: torch.optim.Optimizer
     if phase.optimiser == "sgd":
         optimiser = torch.optim.SGD(parameters, phase.lr, momentum=0.9, weight_decay=phase.weight_decay)
+    elif phase.optimiser == "muon":
+        optimiser = Muon(parameters, phase.lr, phase.weight_decay)
     else:
         optimiser = torch.optim.AdamW(parameters, phase.lr, weight_decay=phase.weight_decay, fused=True)
     indices = {name.partition(".")[0] for name in saved}

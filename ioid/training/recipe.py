@@ -18,7 +18,7 @@ class Phase:
     batch: int
     micro_batch: int
     """A batch is cut into pieces of this size, which are dealt to the workers. Their number changes no update."""
-    optimiser: Literal["sgd", "adamw"]
+    optimiser: Literal["sgd", "adamw", "muon"]
     lr: float
     weight_decay: float
     checkpoint_every: int
