@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import io
 import os
 import tempfile
 from importlib.metadata import version
@@ -17,6 +18,7 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from PIL import Image
 
 from ioid.errors import InputError
 from ioid.loading import load
@@ -63,6 +65,7 @@ def publish(model: SavedModel, name: str, run_id: str, tags: dict[str, str]) -> 
             code_paths=[str(Path(__file__).parent)],
             pip_requirements=[f"{package}=={version(package).partition('+')[0]}" for package in REQUIREMENTS],
             signature=SIGNATURE,
+            input_example=_example(),
         )
         mlflow.MlflowClient().log_artifacts(run_id, str(Path(folder, "pyfunc")), "model")
     source = f"{mlflow.get_run(run_id).info.artifact_uri}/model"
@@ -81,6 +84,11 @@ def download(uri: str, folder: str) -> Path:
         return Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder), "artifacts/model")
     except MlflowException as error:
         raise InputError(f"{uri}: {error.message}") from None
+
+
+def _example() -> pd.DataFrame:
+    Image.new("RGB", (64, 48), "grey").save(file := io.BytesIO(), "PNG")
+    return pd.DataFrame({"image": [file.getvalue()]})
 
 
 def _encoded(value: Any) -> bytes:

@@ -20,13 +20,16 @@ CHATTER = (
     "has constructor arguments in the object store",
     "Requesting resources|Attempting to start training|Setting up process group",
     "Checkpoint successfully created|Reporting training result",
-    "execution of Dataset|plan of Dataset|execution finished in|Progress bars disabled",
+    "Started training worker group|world_rank=",
+    "find_unused_parameters=True was specified",
 )
 """Lines of Ray's workers that would bury the progress of a stage. Ray's own log files keep them."""
 
 QUIET = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_DATA_LOG_LEVEL": "WARNING",
     "RAY_DEDUP_LOGS_SKIP_REGEX": "|".join(CHATTER),
 }
 

@@ -1,6 +1,7 @@
 """A model's pass over many rows: a Ray Data pool with one copy of the model in each actor."""
 
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +30,8 @@ def run(params: RayParams, model: Path, work: Work, table: pa.Table, block_rows:
         table.take([*range(start, min(start + block_rows, len(table)))]) for start in range(0, len(table), block_rows)
     ]
     ray.data.DataContext.get_current().execution_options.preserve_order = True
+    # Ray 2.61 deprecates the bounds on retries below, and has no other way to set them.
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     dataset = ray.data.from_arrow(blocks).map_batches(
         _Actor,
         fn_constructor_args=([ray.put(files)], work, params),

@@ -1,6 +1,7 @@
 """Any task on Ray Train: data-parallel workers, checkpoints on shared storage, and curves in MLflow."""
 
 import tempfile
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
@@ -93,6 +94,8 @@ class _RayTeam(Team):
     def wrap(self, task: Task) -> nn.Module:
         if self.context.get_world_size() == 1:
             return task
+        # It is about 1x1 kernels, whose two layouts are the same bytes.
+        warnings.filterwarnings("ignore", "Grad strides do not match")
         # A batch may hold nothing for a head to learn from.
         return nn.parallel.DistributedDataParallel(task, find_unused_parameters=True)
 
