@@ -27,7 +27,7 @@ class Cost(NamedTuple):
 
 def measure(folder: Path, *arguments: str | Path) -> Cost:
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen([sys.executable, *arguments], cwd=folder)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, process.args)
@@ -37,7 +37,7 @@ def measure(folder: Path, *arguments: str | Path) -> Cost:
 def prepare_stages(folder: Path, annotations: Path, captions: Path) -> None:
     for name in ("ioid", "pipelines"):
         (folder / name).symlink_to(ROOT / name)
-    for name in ("dvc.yaml", "lexicon.toml"):
+    for name in ("dvc.yaml", "lexicon.toml", "decisions.jsonl"):
         shutil.copy(ROOT / name, folder)
     params = YAML().load(ROOT / "profiles/demo.yaml")
     source = {"images": "none", "annotations": annotations.name, "captions": captions.name, "split": "train"}

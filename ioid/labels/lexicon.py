@@ -1,5 +1,6 @@
 """The lexicon: which words name which categories, and what else the parser must know of a word."""
 
+import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -88,6 +89,10 @@ def load_lexicon(categories: Sequence[Category] = COCO_CATEGORIES, extra: storag
         {name: frozenset(words[name]) for name in _LISTS},
     )
     _adopt(lexicon, sorted(present - built_in["names"].keys()), present)
+    for category in categories:
+        if (name := plain_name(category.name)) not in built_in["names"]:
+            for term in _other_forms(category.name, lexicon):
+                senses[term] = senses[term] or [Sense(name)]
     for term, found in _senses(own).items():
         senses[term] = found + [sense for sense in senses.get(term, []) if sense not in found]
     for term in (*own["words"].get("ignored", ()), *own["words"].get("others", ())):
@@ -124,6 +129,16 @@ def _adopt(lexicon: Lexicon, names: list[str], present: set[str]) -> None:
             senses += dict.fromkeys(inherited)
     for name, term in terms.items():
         lexicon.senses[term] = [Sense(name), *(Sense(s.category, True) for s in lexicon.senses.get(term, []))]
+
+
+def _other_forms(name: str, lexicon: Lexicon) -> list[str]:
+    """How captions may write a category's name: `SafetyVests` is also "safety vest", and "vest"."""
+    words = plain_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).split()
+    forms = [" ".join(words)]
+    if words[-1].isalpha() and len(words[-1]) > 2 and words[0] not in ("no", "not", "non", "without"):
+        forms.append(words[-1])
+    stems = [(stem, form) for form in forms for stem in (form[:-1], form[:-2], form[:-3] + "y") if len(stem) > 2]
+    return [stem for stem, form in stems if form in lexicon.plurals_of(stem)] + forms
 
 
 def _parse(url: str, data: bytes, categories: set[str]) -> dict[str, dict[str, list[str]]]:
