@@ -55,6 +55,7 @@ stages:
       - outputs/ingest
       - outputs/parse_captions
       - outputs/match_candidates
+      - decisions.jsonl
       - pipelines/stages/resolve.py
       - ioid/labels/choice.py
       - ioid/labels/geometry.py
@@ -62,7 +63,14 @@ stages:
       - ioid/labels/turns.py
       - ioid/labels/weights.json
       - ioid/labels/resolve.py
-    outs: [outputs/resolve/links.parquet, outputs/resolve/segments.parquet, outputs/resolve/images.parquet]
+      - ioid/review/apply.py
+      - ioid/review/dataset.py
+      - ioid/review/decisions.py
+    outs:
+      - outputs/resolve/proposals.parquet
+      - outputs/resolve/links.parquet
+      - outputs/resolve/segments.parquet
+      - outputs/resolve/images.parquet
     metrics: [outputs/resolve/metrics.json]
   split:
     cmd: python -m pipelines split

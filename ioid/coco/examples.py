@@ -14,6 +14,7 @@ SEGMENT = pa.struct(
         ("segmentation", pa.string()),  # JSON of COCO polygons or RLE. Null in a panoptic source.
         ("is_ioi", pa.bool_()),
         ("interest", pa.float32()),  # the share of the image's captions that refer to it
+        ("origin", pa.string()),  # who made the label: rule, person or source
     ]
 )
 

@@ -1,5 +1,7 @@
 """Split the images, and write the examples that training reads, the interest files and the dataset card."""
 
+import pyarrow.compute as pc
+
 from ioid import arrays, storage, tables
 from ioid.coco.examples import EXAMPLES
 from ioid.errors import InputError
@@ -14,14 +16,15 @@ from pipelines.stage import Stage
 def run(stage: Stage) -> None:
     corpus = read_corpus(stage, masks=True)
     labels = tables.read_table("outputs/resolve/segments.parquet", SEGMENT_LABELS)
-    labelled = arrays.to_numpy(tables.read_table("outputs/resolve/images.parquet", IMAGE_LABELS)["labelled"])
+    images = tables.read_table("outputs/resolve/images.parquet", IMAGE_LABELS)
+    labelled, discarded = arrays.to_numpy(images["labelled"]), arrays.to_numpy(images["discarded"])
     stuff = tables.read_table("outputs/match_candidates/captions.parquet", CAPTION_MATCHES)["stuff"]
     if not labelled.any():
         raise InputError(
             "no image is labelled: none has a caption that passes filter.max_unmatched. "
             "outputs/match_candidates/unmatched.csv lists the nouns without a candidate"
         )
-    splits = assign_splits(corpus.images, labelled, stage.params.data.sources)
+    splits = pc.if_else(discarded, None, assign_splits(corpus.images, labelled, stage.params.data.sources))
     examples = build_examples(corpus, labels, labelled, stuff, splits)
     tables.write_table(stage.out / "examples.parquet", examples, EXAMPLES)
     storage.write_json(stage.out / "categories.json", [c._asdict() for c in corpus.categories], indent=True)
@@ -29,4 +32,4 @@ def run(stage: Stage) -> None:
     card = describe(examples, corpus.categories)
     storage.write_json(stage.out / "plots/categories.json", card.categories, indent=True)
     storage.write_json(stage.out / "plots/per_image.json", card.per_image, indent=True)
-    stage.report(card.metrics)
+    stage.report(card.metrics | {"discarded_images": int(discarded.sum())})
