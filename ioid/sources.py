@@ -73,6 +73,11 @@ def is_collection(location: storage.Location) -> bool:
     return not fs.isfile(path) and (fs.isdir(path) or glob.has_magic(path))
 
 
+def is_id_of_name(image_id: int, file_name: str) -> bool:
+    """Whether `list_photos` could have given a photo of this name this id."""
+    return image_id in (_number(file_name), _derived_id(file_name))
+
+
 def _expand(location: storage.Location) -> tuple[str, list[str]]:
     """The folder that `location` starts from, and its photos."""
     fs, path = storage.filesystem(location)

@@ -7,6 +7,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from ioid import images, storage
+from ioid.coco.runs import check_runs
 from ioid.errors import InputError
 
 
@@ -25,28 +26,44 @@ def decode(rle: Rle) -> np.ndarray:
 
 def encode_segments(id_map: np.ndarray, ids: Sequence[int]) -> list[Rle]:
     """The mask of each of `ids`, from one pass over the pixels."""
-    pixels = id_map.ravel(order="F")
-    starts = np.concatenate([[0], np.flatnonzero(pixels[1:] != pixels[:-1]) + 1, [pixels.size]])
-    values = pixels[starts[:-1]]
+    height, width = id_map.shape
+    # Runs go down the columns. Sorting their few starts is faster than transposing all the pixels.
+    changes = np.empty(id_map.shape, bool)
+    np.not_equal(id_map[1:], id_map[:-1], out=changes[1:])
+    changes[0] = np.append(True, id_map[0, 1:] != id_map[-1, :-1])
+    rows, columns = np.divmod(np.flatnonzero(changes).astype(np.int32), width)
+    starts = np.sort(columns * height + rows)
+    values, bounds = id_map[starts % height, starts // height], np.append(starts, id_map.size)
     masks = []
     for segment in ids:
-        runs = np.flatnonzero(values == segment)
-        edges = np.concatenate([[0], np.stack([starts[runs], starts[runs + 1]], 1).ravel()])
-        counts = np.diff(edges if edges[-1] == pixels.size else np.append(edges, pixels.size))
-        masks.append(to_rle({"size": id_map.shape, "counts": counts}, *id_map.shape))
+        inside = np.zeros(len(values) + 2, bool)
+        np.equal(values, segment, out=inside[1:-1])
+        inside[-1] = not inside[-2]
+        runs = bounds[inside[1:] != inside[:-1]]
+        runs[1:] -= runs[:-1].copy()
+        masks.append(from_runs(runs, height, width))
     return masks
+
+
+def from_runs(runs: Sequence[int] | np.ndarray, height: int, width: int) -> Rle:
+    """Compressed RLE from lengths that add up to the image: outside first, and down the columns."""
+    return _as_text(coco_mask.frPyObjects({"size": (height, width), "counts": runs}, height, width))
 
 
 def to_rle(segmentation: Any, height: int, width: int) -> Rle:
     """Compressed RLE from any `segmentation` of a COCO file."""
     if isinstance(segmentation, dict) and {"size", "counts"} <= segmentation.keys():
-        if tuple(segmentation["size"]) != (height, width):
-            raise InputError(f"a mask has size {list(segmentation['size'])}, but its image has {[height, width]}")
-        if isinstance(segmentation["counts"], str):
-            return {"size": [height, width], "counts": segmentation["counts"]}
-        return _as_text(coco_mask.frPyObjects(segmentation, height, width))
+        size, counts = segmentation["size"], segmentation["counts"]
+        if size not in ([height, width], (height, width)):
+            raise InputError(f"a mask has size {size!r:.80}, but its image has {[height, width]}")
+        check_runs(counts, height * width)
+        return (
+            {"size": [height, width], "counts": counts} if isinstance(counts, str) else from_runs(counts, height, width)
+        )
     if not isinstance(segmentation, list) or not all(isinstance(polygon, list) for polygon in segmentation):
         raise InputError("a segmentation is missing, or is neither polygons nor RLE")
+    if not all(isinstance(value, int | float) for polygon in segmentation for value in polygon):
+        raise InputError("a polygon is not a flat list of numbers")
     if polygons := [polygon for polygon in segmentation if len(polygon) >= 6]:
         return _as_text(coco_mask.merge(coco_mask.frPyObjects(polygons, height, width)))
     return encode(np.zeros((height, width), bool))

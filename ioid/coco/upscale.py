@@ -25,7 +25,7 @@ def upscale(id_map: np.ndarray, instance: int, size: tuple[int, int]) -> masks.R
     # A run that ends a column and one that starts the next are one run.
     edges = edges[(repeats == 1) & (edges < width * height)]
     counts = np.diff(edges, prepend=0, append=width * height)
-    return masks.to_rle({"size": (height, width), "counts": counts}, height, width)
+    return masks.from_runs(counts, height, width)
 
 
 def _span(present: np.ndarray, scale: float, length: int) -> tuple[int, int]:

@@ -1,14 +1,12 @@
 """The methods of table 5 that train nothing: keeping whole categories, and another system's results file."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-import numpy as np
 from tqdm import tqdm
 
 from ioid import samples, storage
 from ioid.coco.categories import Category
-from ioid.errors import InputError
 from ioid.evaluation.results_file import Results
 from ioid.experiments import variants
 from ioid.experiments.verdicts import Method, judge_scene, judge_segments
@@ -41,18 +39,14 @@ def keep_categories(
 
 def from_results(url: storage.Location, examples: Sequence[Row], categories: Sequence[Category]) -> Method:
     """A COCO results list under the dataset's category ids. Entries for other images than `examples` are ignored."""
-    results, ids = Results(url), Counter(example["image_id"] for example in examples)
-    if repeated := [id for id, uses in ids.items() if uses > 1]:
-        raise InputError(f"{url}: two test sources have an image {repeated[0]}, so its results cannot be placed")
-    results.require(ids, [category.id for category in categories], "the test split")
-    things, by_image = {category.id for category in categories if category.isthing}, defaultdict(list)
-    for row, image_id in enumerate(results.image_ids):
-        by_image[image_id].append(row)
+    results, things = Results(url), {category.id for category in categories if category.isthing}
+    results.require_categories([category.id for category in categories], "the dataset")
     verdicts = []
-    for example in tqdm(examples, unit="image", delay=2):
-        rows = np.array(by_image[example["image_id"]], int)
+    for example, rows in zip(
+        tqdm(examples, unit="image", delay=2), results.by_image(examples, "the test split"), strict=True
+    ):
         if not samples.has_stuff(example):
-            rows = rows[[results.category_ids[row] in things for row in rows]]
-        found = results.segments(rows.tolist(), example["height"], example["width"])
+            rows = [row for row in rows if results.category_ids[row] in things]
+        found = results.segments(rows, example["height"], example["width"])
         verdicts.append(judge_segments(example, found, results.selected[rows]))
     return Method(verdicts, {})

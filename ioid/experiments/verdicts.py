@@ -11,7 +11,7 @@ import pyarrow as pa
 from ioid import scenes, storage, tables
 from ioid.coco import masks
 from ioid.coco.categories import Category
-from ioid.evaluation.matching import Segments, assign, overlaps
+from ioid.evaluation.matching import Segments, assign_selected, overlaps
 from ioid.evaluation.metrics import Counts
 from ioid.samples import Row
 
@@ -69,12 +69,11 @@ def judge_scene(row: Row, example: Row, selected: Sequence[bool] | np.ndarray, c
 
 
 def judge_segments(example: Row, found: Segments, selected: np.ndarray) -> Row:
-    """The verdict on a selection among any segments. They may overlap, so the selected ones are matched on their own."""
+    """The verdict on a selection among any segments, which may overlap."""
     truth = scenes.true_segments(example).where([bool(segment["is_ioi"]) for segment in example["segments"]])
-    iou = overlaps(found, truth)
     wanted = [(category_id, masks.area(rle)) for rle, category_id in zip(*truth, strict=True)]
-    matches = assign(iou[selected])
-    return _verdict(example, found.where(selected), wanted, matches.tolist(), (assign(iou) >= 0) | (matches >= 0))
+    matches, extracted = assign_selected(overlaps(found, truth), selected)
+    return _verdict(example, found.where(selected), wanted, matches.tolist(), extracted)
 
 
 def _verdict(
