@@ -38,7 +38,7 @@ def read_annotations(url: storage.Location) -> Annotations:
 
 def parse_annotations(url: str, document: Any) -> Annotations:
     listed, entries = Records.under(url, document, "images"), Records.under(url, document, "annotations")
-    if any(caption is not None for caption in entries.values("caption")[:1]) and "categories" not in document:
+    if any(caption is not None for caption in entries.values("caption")[:1]) and not document.get("categories"):
         raise InputError(f"{url}: holds captions, where panoptic or instances annotations are needed")
     images = _read_images(listed)
     owners = arrays.positions(entries.column("image_id", pa.int64()), images["image_id"])
@@ -53,6 +53,9 @@ def parse_annotations(url: str, document: Any) -> Annotations:
         )
         entries, parents = _flatten(entries)
         owners = owners[parents]
+    for side in ("width", "height"):  # Label Studio states no size for an image without annotations.
+        unknown = arrays.to_numpy(images[side].is_null()) & (np.bincount(owners, minlength=len(images)) > 0)
+        listed.refuse(unknown, side, "is not a whole number")
     segments = _read_segments(entries, owners, images, panoptic)
     if panoptic:
         entries.refuse(arrays.to_numpy(segments["id"]) <= 0, "id", "cannot be: in a panoptic PNG, 0 means unlabelled")
@@ -66,7 +69,7 @@ def parse_annotations(url: str, document: Any) -> Annotations:
 def _read_images(records: Records) -> pa.Table:
     ids = records.column("id", pa.int64())
     records.refuse(arrays.repeats(arrays.to_numpy(ids)), "id", "is used by an earlier image")
-    sides = {side: records.column(side, pa.int32()) for side in ("width", "height")}
+    sides = {side: records.column(side, pa.int32(), required=False) for side in ("width", "height")}
     for side, column in sides.items():
         records.refuse(arrays.to_numpy(column) <= 0, side, "is not positive")
     names = pc.replace_substring(records.column("file_name", pa.string(), required=False), "\\", "/")
@@ -118,11 +121,20 @@ def _read_segments(records: Records, owners: np.ndarray, images: pa.Table, panop
             "image": owners,
             "id": ids,
             "category_id": records.column("category_id", pa.int32()),
-            "iscrowd": records.column("iscrowd", pa.bool_(), required=False).fill_null(False),
+            "iscrowd": _read_crowds(records),
             **dict(zip(BOX, boxes.T, strict=True)),
             "area": areas,
         }
     )
+
+
+def _read_crowds(records: Records) -> np.ndarray:
+    """CVAT, known by its attribute "occluded", writes iscrowd 1 on every painted mask: there it means RLE."""
+    crowds = arrays.to_numpy(records.column("iscrowd", pa.bool_(), required=False).fill_null(False)).copy()
+    for row in np.flatnonzero(crowds).tolist():
+        attributes, mask = (records.entries[row].get(key) for key in ("attributes", "segmentation"))
+        crowds[row] = not (isinstance(attributes, dict) and "occluded" in attributes and isinstance(mask, dict))
+    return crowds
 
 
 def _read_categories(records: Records, used: pa.ChunkedArray, panoptic: bool) -> list[Category]:

@@ -1,5 +1,6 @@
 """Categories, and the 133 of COCO's panoptic task (Lin et al. 2014; Kirillov et al. 2019)."""
 
+import unicodedata
 from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
@@ -47,7 +48,7 @@ COCO_CATEGORIES = (
 
 def plain_name(name: str) -> str:
     """A category's name as it is compared: `Traffic_Light` and `traffic-light` are both `traffic light`."""
-    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split())
 
 
 def merge(declared: Sequence[Sequence[Category]]) -> tuple[list[Category], list[dict[int, int]]]:

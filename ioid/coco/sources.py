@@ -14,7 +14,7 @@ from ioid.coco import authors, masks
 from ioid.coco.annotations import BOX, Annotations, read_annotations
 from ioid.coco.captions import read_captions
 from ioid.coco.corpus import Corpus, replace
-from ioid.coco.verify import Check, verify
+from ioid.coco.verify import Check, photo_size, verify
 from ioid.errors import InputError
 
 Split = Literal["train", "validation", "test"]
@@ -87,6 +87,7 @@ def read_source(data: DataParams, name: str) -> Corpus:
         image_url=[storage.join(photos, name) for name in names],
         mask_url=[name and storage.join(pngs, name) for name in mask_names],
     )
+    images = replace(images, **_sizes(images))
     if annotations.panoptic:
         segments = replace(corpus.segments, **_boxes(annotations, images["mask_url"]))
     else:
@@ -99,6 +100,14 @@ def read_source(data: DataParams, name: str) -> Corpus:
     corpus = dataclasses.replace(corpus, images=images, segments=segments).select(np.array(kept))
     verify(corpus, url, data.check)
     return corpus
+
+
+def _sizes(images: pa.Table) -> dict[str, list[int]]:
+    """The size of each image, measured on its photo where the file states none."""
+    widths, heights = images["width"].to_pylist(), images["height"].to_pylist()
+    for row in (row for row, size in enumerate(zip(widths, heights, strict=True)) if None in size):
+        widths[row], heights[row] = photo_size(images["image_url"][row].as_py())
+    return {"width": widths, "height": heights}
 
 
 def _boxes(annotations: Annotations, pngs: pa.ChunkedArray) -> dict[str, np.ndarray]:

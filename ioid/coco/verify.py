@@ -67,7 +67,17 @@ def _require(files: list[str], url: str) -> None:
             missing.append(file)
     if missing:
         others = f" (and {len(missing) - 1:,} more are missing)" if missing[1:] else ""
-        raise InputError(f"{missing[0]}: no such file, though {url} lists it{others}")
+        archive = missing[0].rpartition("/")[0] + ".zip"
+        advice = f". Unpack {archive}" if storage.exists(archive) else ""
+        raise InputError(f"{missing[0]}: no such file, though {url} lists it{others}{advice}")
+
+
+def photo_size(file: str) -> tuple[int, int]:
+    data = storage.read_bytes(file)
+    try:
+        return images.upright_size(images.open_image(data))
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
 
 
 def _inspect_photo(file: str, size: tuple[int, int], url: str) -> None:

@@ -147,7 +147,7 @@ def _parse(url: str, data: bytes, categories: set[str]) -> dict[str, dict[str, l
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{url}: not valid UTF-8 TOML: {error}") from None
     if (version := document.pop("version", VERSION)) != VERSION:
-        raise InputError(f"{url}: its version is {version}, not {VERSION}")
+        raise InputError(f"{url}: its version is {version!r}, not {VERSION}")
     parsed: dict[str, dict[str, list[str]]] = {section: {} for section in _SECTIONS}
     for section, entries in document.items():
         if section not in _SECTIONS or not isinstance(entries, dict):

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import nltk
@@ -33,14 +34,15 @@ class Proposal:
 def open_wordnet(folder: str | None) -> Any:
     """From `folder`, an `nltk_data` folder, or else from where NLTK keeps its data. None if it is not there."""
     if folder:
-        nltk.data.path.insert(0, folder)
+        nltk.data.path.insert(0, folder)  # NLTK reads only from the folders on its path.
+        if not any(Path(folder, "corpora").glob("wordnet*")):
+            raise InputError(f"{folder}: it has no corpora/wordnet")
     try:
         with warnings.catch_warnings(action="ignore"):  # about the other languages' wordnets
             wordnet.ensure_loaded()
     except (LookupError, OSError) as error:
         if folder:
-            reason = "it has no corpora/wordnet" if isinstance(error, LookupError) else error
-            raise InputError(f"{folder}: WordNet cannot be read: {reason}") from None
+            raise InputError(f"{folder}: WordNet cannot be read: {error}") from None
         return None
     return wordnet
 

@@ -12,7 +12,7 @@ from pipelines.stage import Stage
 def run(stage: Stage) -> None:
     fetch, data = stage.params.fetch, stage.params.data
     if fetch.dataset == "demo":
-        write_demo(stage.out / "demo", fetch.demo)
+        write_demo(data.root, fetch.demo)
     if fetch.dataset == "coco":
         needed = [path for s in data.sources.values() for path in (s.images, s.annotations, s.captions, s.mask_folder)]
         fetch_coco(data.root, needed, Path(fetch.downloads), fetch.host)
