@@ -43,5 +43,5 @@ def run(args: argparse.Namespace) -> int:
         print(f"Decisions go to {decisions.FILE}, and `dvc repro` applies them. Ctrl+C stops the server.", flush=True)
         if not args.no_browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        server.serve(app, listener)
+        server.make_server(app).run([listener])
     return 0

@@ -99,8 +99,8 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def serve(app: FastAPI, listener: socket.socket) -> None:
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=600)).run([listener])
+def make_server(app: FastAPI) -> uvicorn.Server:
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=600))
 
 
 def _as_text(ids: Sequence[int] | None) -> list[str] | None:

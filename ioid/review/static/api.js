@@ -1,5 +1,7 @@
 // The server, and the images that are fetched ahead of need.
 
+import { thumbnail } from "./viewer.js";
+
 const AHEAD = 3;
 
 export class Refused extends Error {
@@ -33,7 +35,9 @@ export async function fetchImage(key) {
   const pixels = Promise.all([json(`${address(key)}/shapes`), photo]).then(
     ([shapes, bitmap]) => {
       const segments = shapes.segments.map((segment) => ({ ...segment, path: new Path2D(segment.path) }));
-      return { ...shapes, bitmap, segments: segments.sort((a, b) => b.area - a.area) };
+      const picture = { ...shapes, bitmap, segments: segments.sort((a, b) => b.area - a.area) };
+      for (const segment of segments) segment.thumbnail = thumbnail(picture, segment, 44 * devicePixelRatio);
+      return picture;
     },
     (error) => {
       if (!(error instanceof Refused)) throw error;
@@ -66,6 +70,7 @@ export class Queue {
   async lookBeyond(key) {
     const turn = ++this.#turn;
     this.#ahead.delete(key);
+    await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))); // The image on show comes first.
     const reply = await json("upcoming", { count: AHEAD, seen: [key, ...this.passed] }).catch(() => null);
     if (!reply || turn !== this.#turn) return;
     let previous = Promise.resolve();

@@ -149,8 +149,10 @@ async function answer(rows, others = []) {
   await save(image.key, { changes }, `“${wordOf(noun)}” → ${names || "none"}${others.length ? `, and ${others.length} more` : ""}`);
   const inverse = changes.map((made) => ({ ...made, before: made.after, after: made.before }));
   if (changes.some(({ before, after }) => !sameIds(before, after))) remember({ key: image.key, changes: inverse });
-  ask(image, sameNoun(image, noun));
-  await advance();
+  await advance().catch((error) => {
+    ask(image, sameNoun(image, noun));
+    throw error;
+  });
 }
 
 function acceptRest() {

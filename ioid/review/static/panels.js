@@ -1,7 +1,6 @@
 // The text on the page. It is only ever set as text nodes, so a caption cannot become markup.
 
 import { cut, kindOf, wordOf } from "./question.js";
-import { thumbnail } from "./viewer.js";
 
 export const byId = (id) => document.getElementById(id);
 const count = (number) => number.toLocaleString("en");
@@ -30,13 +29,13 @@ function hint({ image, noun, from }) {
   if (image.state.discarded) return "This image is discarded. D brings it back, Enter goes on.";
   if (!noun) return "No noun of this image bears on its labels. Enter goes on.";
   const number = noun.candidates.length;
-  const ask = number === 1 ? "Is this the" : "Which segments are the";
+  const chose = `${noun.proposed.length || "none"} of ${number} candidate${number === 1 ? "" : "s"}`;
   const preselected = {
     answer: "The saved answer is selected.",
     twin: "Your correction of the same word in another caption is selected.",
-    rule: `The rule “${noun.rule}” chose ${noun.proposed.length || "none"} of ${number}, with confidence ${noun.confidence.toFixed(2)}.`,
+    rule: `The rule “${noun.rule}” chose ${chose}, with confidence ${noun.confidence.toFixed(2)}.`,
   };
-  return `${ask} “${wordOf(noun)}”? ${preselected[from]}`;
+  return `What does “${wordOf(noun)}” refer to? ${preselected[from]}`;
 }
 
 export function showCaptions(question, open) {
@@ -52,20 +51,18 @@ export function showCaptions(question, open) {
 }
 
 export function showSegments({ image, rows }, { point, toggle, zoom }) {
-  image.thumbnails ??= new Map(rows.map((row) => [row.id, thumbnail(image, row, 44 * devicePixelRatio)]));
   const option = (row) => {
-    const picture = image.thumbnails.get(row.id);
     const share = (100 * row.area) / (image.width * image.height);
     const made = element(
       "div",
       {
         className: `segment ${row.kind}`,
         role: "option",
-        onclick: (event) => (event.target === picture ? zoom(row) : toggle(row, event.shiftKey)),
+        onclick: (event) => (event.target === row.thumbnail ? zoom(row) : toggle(row, event.shiftKey)),
         onpointermove: () => point(row),
       },
       element("span", { className: "number" }, row.number),
-      picture,
+      row.thumbnail,
       element("span", { className: "name" }, row.name, element("small", {}, share < 0.1 ? `${row.area} px` : `${share.toFixed(1)}%`)),
     );
     made.dataset.id = row.id;

@@ -44,8 +44,7 @@ export class Viewer {
     const largestFirst = rows.toSorted((a, b) => b.area - a.area);
     const marked = largestFirst.filter((row) => row.candidate || row.selected);
     for (const row of largestFirst.filter((row) => !marked.includes(row))) {
-      // The hue is the segment's own, and is never near the red or the blue.
-      this.#fill(map, row, `hsl(${50 + ((row.area * 37) % 120)} 25% 60%)`, 0.25);
+      this.#fill(map, row, `hsl(0 0% ${20 + (row.area % 60)}%)`, 0.3); // each in a grey of its own
       this.#stroke(map, row, "#fff6", 1);
     }
     for (const row of marked) {
@@ -69,7 +68,7 @@ export class Viewer {
     const { clientWidth, clientHeight } = this.panes;
     const fit = (across, down) => Math.min(clientWidth / across / width, clientHeight / down / height);
     this.panes.classList.toggle("stacked", fit(1, 2) > 1.15 * fit(2, 1));
-    const pane = [this.photo.clientWidth, this.photo.clientHeight];
+    const pane = (this.pane = [this.photo.clientWidth, this.photo.clientHeight]);
     this.scale = this.zoom * Math.min(pane[0] / width, pane[1] / height);
     this.#centre = [width, height].map((side, axis) => {
       const reach = Math.min(pane[axis] / this.scale, side) / 2;
@@ -79,9 +78,10 @@ export class Viewer {
   }
 
   #backdrop(canvas, { bitmap, width, height }) {
-    canvas.width = canvas.clientWidth * devicePixelRatio;
-    canvas.height = canvas.clientHeight * devicePixelRatio;
+    const [across, down] = this.pane.map((side) => Math.round(side * devicePixelRatio));
+    if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
     const pen = canvas.getContext("2d");
+    pen.reset();
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.transform(this.scale, 0, 0, this.scale, ...this.origin);
     pen.lineJoin = "bevel";
@@ -107,7 +107,7 @@ export class Viewer {
   }
 
   #label(pen, rows) {
-    const [paneWidth, paneHeight] = [this.map.clientWidth, this.map.clientHeight];
+    const [paneWidth, paneHeight] = this.pane;
     pen.resetTransform();
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.setLineDash([]);
