@@ -52,8 +52,9 @@ def test_a_correction_survives_a_killed_server_and_changes_the_label(open_tab, t
 
     with review_server(tmp_path) as (url, _):
         page = open_tab(url)
-        while all(is_ioi for is_ioi, _ in before[image := page.inner_text("#image")].values()):
+        while all(is_ioi for is_ioi, _ in before[page.inner_text("#image")].values()):
             press(page, "PageDown")
+        image = page.inner_text("#image")
         ids = [row.get_attribute("data-id") for row in page.locator(".segment").all()]
         added = next(id for id in ids if before[image][id] == (False, "rule"))
         press(page, f"Shift+Digit{ids.index(added) + 1}", "Enter")
