@@ -65,6 +65,8 @@ def to_rgb(image: Image.Image, *, upright: bool = True) -> Image.Image:
         raise InputError(f"the image is damaged: {error}") from None
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    if image.mode == "F" and np.asarray(image).max() <= 1:
+        image = image.point(lambda value: value * 255 + 0.5)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")

@@ -12,21 +12,9 @@ from itertools import takewhile
 from ioid import storage
 from ioid.errors import InputError
 
-SUFFIXES = {
-    ".avif",
-    ".bmp",
-    ".gif",
-    ".heic",
-    ".jfif",
-    ".jpe",
-    ".jpeg",
-    ".jpg",
-    ".png",
-    ".ppm",
-    ".tif",
-    ".tiff",
-    ".webp",
-}
+SUFFIXES = {f".{name}" for name in "avif bmp gif heic jfif jpe jpeg jpg png ppm tif tiff webp".split()}  # noqa: SIM905
+DRAWN = ".drawn-by-ioid"
+"""Marks a folder of our own pictures, which are not taken for photos when a folder around it is read."""
 DERIVED_IDS = 10**15
 """Ids made from names start here: above any stem that is taken as a number, and exact in JavaScript."""
 
@@ -38,23 +26,22 @@ class Photo:
     image_id: int
 
 
-def list_photos(locations: Iterable[storage.Location], *, exclude: storage.Location | None = None) -> list[Photo]:
+def list_photos(locations: Iterable[storage.Location]) -> list[Photo]:
     """Each photo once, named relative to the deepest folder that all the locations share.
 
     The id is the stem where that is a number that no other photo has, and else a hash of the name.
     """
-    return list(dict.fromkeys(photo for group in list_each(locations, exclude=exclude) for photo in group))
+    return list(dict.fromkeys(photo for group in list_each(locations) for photo in group))
 
 
-def list_each(locations: Iterable[storage.Location], *, exclude: storage.Location | None = None) -> list[list[Photo]]:
+def list_each(locations: Iterable[storage.Location]) -> list[list[Photo]]:
     """The same photos, by location."""
     roots, groups = [], []
-    skipped = storage.join(storage.absolute(exclude), "") if exclude else None
     for location in locations:
         root, urls = _expand(location)
         roots.append(root.rstrip("/") + "/")
-        groups.append([url for url in urls if not (skipped and url.startswith(skipped))])
-        if not groups[-1]:
+        groups.append(urls)
+        if not urls:
             raise InputError(f"{location}: no photos found")
     shared = os.path.commonprefix(roots).rfind("/") + 1
     names = {url: url[shared:].encode(errors="backslashreplace").decode() for urls in groups for url in urls}
@@ -78,6 +65,10 @@ def is_id_of_name(image_id: int, file_name: str) -> bool:
     return image_id in (_number(file_name), _derived_id(file_name))
 
 
+def has_photo_suffix(name: str) -> bool:
+    return posixpath.splitext(name)[1].lower() in SUFFIXES
+
+
 def _expand(location: storage.Location) -> tuple[str, list[str]]:
     """The folder that `location` starts from, and its photos."""
     fs, path = storage.filesystem(location)
@@ -91,7 +82,8 @@ def _expand(location: storage.Location) -> tuple[str, list[str]]:
         paths = [file for match in fs.glob(path) for file in fs.find(match)]
     else:
         raise InputError(f"{location}: no such file or folder")
-    photos = [p for p in paths if posixpath.splitext(p)[1].lower() in SUFFIXES and "/." not in p[len(root) :]]
+    drawn = tuple(p.removesuffix(DRAWN) for p in paths if p.endswith(f"/{DRAWN}") and p != f"{root}/{DRAWN}")
+    photos = [p for p in paths if has_photo_suffix(p) and "/." not in p[len(root) :] and not p.startswith(drawn)]
     if storage.is_local(location):
         return root, photos
     # What follows "::" names the archive or store that a chained URL reads from.

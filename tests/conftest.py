@@ -22,3 +22,15 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("set IOID_DATA to the folder of real COCO samples")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of a small model with random weights, which finds a few instances in any photo."""
+    from ioid.models.cin import own_weights
+    from ioid.saved import SavedModel
+    from tests import tiny_models
+
+    folder, cin = tmp_path_factory.mktemp("model"), tiny_models.whole(tiny_models.rcnn())
+    SavedModel(cin.config, own_weights(cin)).write(folder)
+    return folder

@@ -13,9 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ioid import outputs, runtime, sources, storage
+    from ioid import outputs, runtime, sources
 
-    photos = sources.list_photos(args.paths, exclude=storage.join(args.out, outputs.PICTURES))
+    photos = sources.list_photos(args.paths)
     runtime.reuse_memory()
     with runtime.loading():
         from ioid.loading import load
