@@ -4,7 +4,10 @@ import base64
 import binascii
 import io
 import os
+import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,9 +18,11 @@ os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 import mlflow
 import orjson
 import pandas as pd
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType
 from PIL import Image
 
 from ioid.errors import InputError
@@ -32,7 +37,8 @@ REQUIREMENTS = (
 )  # fmt: skip
 SCRIPT = "import mlflow\n\nfrom ioid.registry import Pyfunc\n\nmlflow.models.set_model(Pyfunc())\n"
 SIGNATURE = ModelSignature(
-    Schema([ColSpec("binary", "image")]),
+    # With "binary", MLflow's server would refuse a whole request for one null or one piece of broken base64.
+    Schema([ColSpec(AnyType(), "image")]),
     Schema([ColSpec("string", "instances"), ColSpec("string", "error")]),
     ParamSchema([ParamSpec("all", "boolean", False)]),
 )
@@ -75,13 +81,36 @@ def publish(model: SavedModel, name: str, run_id: str, tags: dict[str, str]) -> 
     return str(client.create_model_version(name, source, run_id, tags).version)
 
 
+def champion(name: str) -> ModelVersion | None:
+    client = mlflow.MlflowClient()
+    models = client.search_registered_models(f"name = '{name}'")
+    number = client.get_registered_model(name).aliases.get(CHAMPION) if models else None
+    return client.get_model_version(name, number) if number else None
+
+
+def resolve(uri: str) -> ModelVersion:
+    """The version that `uri` stands for now."""
+    if not (match := re.fullmatch(r"models:/([^/@]+)(?:@([\w-]+)|/(\d+))", uri)):
+        raise InputError(f"{uri}: give models:/NAME@ALIAS or models:/NAME/VERSION")
+    name, alias, number = match.groups()
+    with _asking(uri):
+        client = mlflow.MlflowClient()
+        return client.get_model_version_by_alias(name, alias) if alias else client.get_model_version(name, number)
+
+
 def download(uri: str, folder: str) -> Path:
     """The model folder inside the registered model `uri`."""
+    with _asking(uri):
+        return Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder), "artifacts/model")
+
+
+@contextmanager
+def _asking(uri: str) -> Iterator[None]:
     # Without this, MLflow would make an empty database here and report that it lacks the model.
     if not (mlflow.is_tracking_uri_set() or os.environ.get("MLFLOW_REGISTRY_URI") or Path("mlflow.db").is_file()):
         raise InputError(f"{uri}: set MLFLOW_TRACKING_URI to the registry that holds it")
     try:
-        return Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder), "artifacts/model")
+        yield
     except MlflowException as error:
         raise InputError(f"{uri}: {error.message}") from None
 
@@ -92,7 +121,7 @@ def _example() -> pd.DataFrame:
 
 
 def _encoded(value: Any) -> bytes:
-    """In process, MLflow passes base64 text on as it is. Text is never taken as a path: a request reads no files."""
+    """Text is base64. It is never taken as a path: a request reads no files."""
     try:
         return base64.b64decode(value) if isinstance(value, str) else bytes(memoryview(value))
     except (binascii.Error, TypeError, ValueError):

@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import fsspec
@@ -39,6 +39,26 @@ def join(base: Location, *parts: str) -> str:
 def exists(url: Location) -> bool:
     fs, path = filesystem(url)
     return fs.exists(path)
+
+
+def list_names(folder: Location) -> list[str]:
+    """The names in `folder` now, sorted. A missing folder has none."""
+    fs, path = filesystem(folder)
+    # A bucket's filesystem answers from its last listing, which hides what other machines have written since.
+    fs.invalidate_cache()
+    try:
+        return sorted(entry.rstrip("/").rpartition("/")[2] for entry in fs.ls(path, detail=False))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    finally:
+        fs.invalidate_cache()
+
+
+def remove(url: Location) -> None:
+    """Delete a file or a folder, if it is there."""
+    fs, path = filesystem(url)
+    with suppress(FileNotFoundError):
+        fs.rm(path, recursive=True)
 
 
 def read_bytes(url: Location) -> bytes:

@@ -2,11 +2,9 @@
 
 import argparse
 import importlib
-import sys
 
 from ioid import runtime
-from ioid.errors import InputError
-from pipelines import environment
+from pipelines import environment, errors
 
 
 def main() -> None:
@@ -17,13 +15,10 @@ def main() -> None:
     environment.prepare()
     from pipelines.stage import open_stage
 
-    try:
-        with open_stage(args.stage, args.key) as stage:
-            with runtime.loading():
-                module = importlib.import_module(f"pipelines.stages.{args.stage}")
-            module.run(stage)
-    except InputError as error:
-        sys.exit(f"{args.stage}: error: {error}")
+    with errors.exiting(args.stage), open_stage(args.stage, args.key) as stage:
+        with runtime.loading():
+            module = importlib.import_module(f"pipelines.stages.{args.stage}")
+        module.run(stage)
 
 
 if __name__ == "__main__":

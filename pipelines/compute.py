@@ -1,9 +1,10 @@
 """Starting Ray on this machine, or joining the cluster at `RAY_ADDRESS`."""
 
+import json
 import logging
 import os
-import re
 import secrets
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +36,8 @@ class RayParams:
     def __post_init__(self) -> None:
         if min(self.workers, self.loaders, 1 if self.cpus_per_worker is None else self.cpus_per_worker) < 1:
             raise InputError("workers, loaders and cpus_per_worker must be at least 1")
+        if self.max_failures < 0 or self.wait_seconds <= 0:
+            raise InputError("max_failures cannot be negative, and wait_seconds must be positive")
 
     @property
     def threads(self) -> int:
@@ -49,9 +52,12 @@ def on_cluster() -> bool:
 @contextmanager
 def connect(params: RayParams) -> Iterator[None]:
     """Ray, with room for the workers. An embedded Ray listens on loopback, and is gone afterwards."""
+    environment.prepare()
     import ray
 
-    environment.prepare()
+    # Ray's C++ logs a false alarm about each restartable actor. Ray's own processes start from `os.environ`,
+    # which this leaves as it is, so their log files stay whole.
+    os.putenv("RAY_BACKEND_LOG_LEVEL", os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal"))
     with tempfile.TemporaryDirectory(prefix="ioid-") as home:
         try:
             if on_cluster():
@@ -64,29 +70,23 @@ def connect(params: RayParams) -> Iterator[None]:
             ray.shutdown()
 
 
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Bring an `InputError` back from a worker without the tracebacks that Ray wraps it in."""
-    try:
-        yield
-    except Exception as error:
-        if messages := re.findall(r"^ioid\.errors\.InputError: (.+)$", str(error), re.MULTILINE):
-            raise InputError(messages[0]) from None
-        raise
-
-
 def require_shared(urls: dict[str, str]) -> None:
-    """Refuse paths on the driver's disk, by their names in `urls`, where workers may run on other machines."""
+    """`refuse_local`, unless the whole of the connected Ray is on this machine."""
     import ray
 
     nodes = {node["NodeManagerAddress"] for node in ray.nodes() if node["Alive"]}
     if on_cluster() and nodes != {ray.util.get_node_ip_address()}:
-        for name, url in urls.items():
-            if storage.is_local(url):
-                raise InputError(
-                    f"{name} is the local path {url}, which the cluster's other machines cannot see. "
-                    "Give a URL such as s3://bucket/ioid"
-                )
+        refuse_local(urls)
+
+
+def refuse_local(urls: dict[str, str]) -> None:
+    """Refuse paths on this machine's disk, by their names in `urls`."""
+    for name, url in urls.items():
+        if storage.is_local(url):
+            raise InputError(
+                f"{name} is the local path {url}, which the cluster's other machines cannot see. "
+                "Give a URL such as s3://bucket/ioid"
+            )
 
 
 def _start(params: RayParams, home: Path) -> None:
@@ -120,15 +120,23 @@ def _start(params: RayParams, home: Path) -> None:
 def _join() -> None:
     import ray
 
-    runtime_env: dict[str, object] = {}
-    # A submitted job has brought its code and variables along, and Ray refuses a second set.
-    if "RAY_JOB_CONFIG_JSON_ENV_VAR" not in os.environ:
-        modules = [str(ROOT / "ioid"), str(ROOT / "pipelines")]
-        runtime_env = {"py_modules": modules, "env_vars": environment.NO_TELEMETRY | environment.QUIET}
+    address = os.environ["RAY_ADDRESS"]
+    if "://" in address:
+        raise InputError(
+            f"RAY_ADDRESS={address}: on a node of the cluster, give the head's HOST:PORT. "
+            "From elsewhere, submit a job with `python -m cluster repro`"
+        )
+    # A submitted job has brought its code and some variables along, and Ray refuses a second value for either.
+    job = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")).get("runtime_env", {})
+    variables = {name: v for name, v in environment.for_workers().items() if name not in job.get("env_vars", {})}
+    code = {} if "working_dir" in job else {"py_modules": [str(ROOT / "ioid"), str(ROOT / "pipelines")]}
+    host, _, port = address.rpartition(":")
     try:
-        ray.init(logging_level=logging.WARNING, runtime_env=runtime_env)
-    except ConnectionError as error:
-        raise InputError(f"no Ray cluster answers at RAY_ADDRESS={os.environ['RAY_ADDRESS']}: {error}") from None
+        if host:  # Ray itself would knock for minutes.
+            socket.create_connection((host.strip("[]"), int(port)), timeout=20).close()
+        ray.init(logging_level=logging.WARNING, runtime_env={"env_vars": variables, **code})
+    except (OSError, ValueError, ray.exceptions.AuthenticationError) as error:
+        raise InputError(f"cannot join the Ray cluster at RAY_ADDRESS={address}: {error}") from None
 
 
 def _wait_for_room(params: RayParams) -> None:
@@ -139,16 +147,19 @@ def _wait_for_room(params: RayParams) -> None:
     if not on_cluster():
         if params.gpu and (gpus := int(ray.cluster_resources().get("GPU", 0))) < params.workers:
             raise InputError(f"ray.workers and ray.gpu ask for {params.workers} GPUs, but this machine has {gpus}")
+        if params.placement == "STRICT_SPREAD" and params.workers > 1:
+            raise InputError("ray.placement STRICT_SPREAD needs a machine for each worker; set RAY_ADDRESS")
         return
     worker = {"CPU": float(params.threads), "GPU": float(params.gpu)}
-    group = placement_group([*[worker] * params.workers, {"CPU": 1.0}])
-    placed = group.wait(params.wait_seconds)
-    remove_placement_group(group)
+    groups = [placement_group([worker] * params.workers, params.placement), placement_group([{"CPU": 1.0}])]
+    placed = all(group.wait(params.wait_seconds) for group in groups)
+    for group in groups:
+        remove_placement_group(group)
     if not placed:
         offered = {name: ray.cluster_resources().get(name, 0) for name in worker}
         raise InputError(
-            f"the cluster did not place {params.workers} workers of {worker}, and one CPU to load data, "
-            f"within ray.wait_seconds ({params.wait_seconds:g}). In all it has {offered}"
+            f"the cluster did not place {params.workers} workers of {worker} ({params.placement}), and one CPU to "
+            f"load data, within ray.wait_seconds ({params.wait_seconds:g}). In all it has {offered}"
         )
 
 

@@ -29,11 +29,12 @@ def read_examples() -> pa.Table:
 
 def locations(examples: pa.Table, work: str) -> dict[str, str]:
     """One path from each place that workers read or write, named for `compute.require_shared`."""
-    firsts = examples.group_by("source", use_threads=False).aggregate([(name, "first") for name in URL_COLUMNS])
+    columns = [name for name in URL_COLUMNS if name in examples.column_names]
+    firsts = examples.group_by("source", use_threads=False).aggregate([(name, "first") for name in columns])
     found = {
-        f"a file of the source {row['source']}": row[f"{name}_first"]
+        f"the first {name} of the source {row['source']}": row[f"{name}_first"]
         for row in firsts.to_pylist()
-        for name in URL_COLUMNS
+        for name in columns
         if row[f"{name}_first"]
     }
-    return {"ray.storage": work, **found}
+    return {"the folder to write to (ray.storage, or --out)": work, **found}

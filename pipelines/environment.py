@@ -1,4 +1,4 @@
-"""Switches that keep every library from calling home. They must be set before that library is imported."""
+"""Variables that keep every library from calling home, quiet and patient. They are read when it is imported."""
 
 import os
 
@@ -17,26 +17,42 @@ NO_TELEMETRY = {
 
 CHATTER = (
     "State API may be temporarily unavailable",  # every second, where there is no dashboard
-    "has constructor arguments in the object store",
-    "Requesting resources|Attempting to start training|Setting up process group",
-    "Checkpoint successfully created|Reporting training result",
-    "Started training worker group|world_rank=",
+    "Reporting training result",
     "find_unused_parameters=True was specified",
 )
 """Lines of Ray's workers that would bury the progress of a stage. Ray's own log files keep them."""
 
-QUIET = {
+DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "WARNING",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
-    "RAY_DATA_LOG_LEVEL": "WARNING",
+    "RAY_DATA_LOG_LEVEL": "ERROR",
     "RAY_DEDUP_LOGS_SKIP_REGEX": "|".join(CHATTER),
+    # Workers wait at each checkpoint for the controller's next look.
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",
+    # About a minute of retries. The standard mode gives up within seconds when several threads fail together.
+    "AWS_RETRY_MODE": "legacy",
+    "AWS_MAX_ATTEMPTS": "8",
+}
+"""The user's own values win over these."""
+
+EMBEDDED = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this keeps Ray on loopback.
+    "GLOO_SOCKET_IFNAME": "lo",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
 }
 
-LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo"}
+FORWARDED = ("MLFLOW_", "AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION")
+"""Prefixes of the variables that say where the registry and the store are. Nodes have their own keys to the store."""
 
 
 def prepare() -> None:
-    os.environ.update(NO_TELEMETRY | QUIET)
+    os.environ.update(DEFAULTS | dict(os.environ) | NO_TELEMETRY)
     if not os.environ.get("RAY_ADDRESS"):
-        os.environ.update(LOOPBACK_ONLY)
+        os.environ.update(EMBEDDED)
+
+
+def for_workers() -> dict[str, str]:
+    """What a process on another machine needs of this one's environment."""
+    own = {name: value for name, value in os.environ.items() if name in DEFAULTS or name.startswith(FORWARDED)}
+    return DEFAULTS | own | NO_TELEMETRY

@@ -11,14 +11,13 @@ import ray
 from tqdm import tqdm
 
 from ioid import runtime
-from pipelines import compute
+from pipelines import errors
 from pipelines.compute import RayParams
 
 if TYPE_CHECKING:
     from ioid.predictor import Predictor
 
 Work = Callable[["Predictor", pa.Table], pa.Table]
-RETRIES = 3
 
 
 def run(params: RayParams, model: Path, work: Work, table: pa.Table, block_rows: int, label: str) -> Iterator[pa.Table]:
@@ -26,6 +25,8 @@ def run(params: RayParams, model: Path, work: Work, table: pa.Table, block_rows:
     if not len(table):
         return
     files = {str(file.relative_to(model)): file.read_bytes() for file in model.rglob("*") if file.is_file()}
+    table = table.combine_chunks()
+    # Copies, since a slice would carry the whole table with it to an actor.
     blocks = [
         table.take([*range(start, min(start + block_rows, len(table)))]) for start in range(0, len(table), block_rows)
     ]
@@ -41,10 +42,10 @@ def run(params: RayParams, model: Path, work: Work, table: pa.Table, block_rows:
         num_cpus=params.threads,
         num_gpus=int(params.gpu),
         # Without a bound, an image that crashes its process would be retried for ever.
-        max_restarts=RETRIES,
-        max_task_retries=RETRIES,
+        max_restarts=params.max_failures,
+        max_task_retries=params.max_failures,
     )
-    with compute.plain_errors(), tqdm(desc=label, total=len(table), mininterval=5) as progress:
+    with errors.from_workers(), tqdm(desc=label, total=len(table), mininterval=5) as progress:
         for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
             progress.update(min(block_rows, len(table) - progress.n))
             yield block

@@ -71,9 +71,8 @@ def open_stage(name: str, key: str | None = None) -> Iterator[Stage]:
         stage = Stage(name, key, params, run, fingerprint)
         stage.out.mkdir(parents=True, exist_ok=True)
         yield stage
-        for url in stage.cleanups:
-            fs, path = storage.filesystem(url)
-            fs.rm(path, recursive=True)
+    for url in stage.cleanups:
+        storage.remove(url)
 
 
 def _hash_path(path: Path) -> str:

@@ -20,6 +20,12 @@ def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path('mlflow.db').resolve()}"
 
 
+def git_commit() -> str:
+    """A job's copy of the project has no `.git`, so it is told."""
+    command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
+    return os.environ.get("IOID_GIT_COMMIT") or subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+
 @dataclass(frozen=True)
 class Run:
     """A handle on one run. It can be pickled, so Ray's training controller logs through it too."""
@@ -53,7 +59,7 @@ def stage_run(profile: str, name: str) -> Iterator[Run]:
     client = _client(uri)
     known = client.get_experiment_by_name(f"ioid-{profile}")
     experiment = known.experiment_id if known else client.create_experiment(f"ioid-{profile}")
-    tags = {"mlflow.source.git.commit": _git_commit()}
+    tags = {"mlflow.source.git.commit": git_commit()}
     pipeline = _pipeline_id()
     parents = client.search_runs([experiment], f"tags.`ioid.pipeline` = '{pipeline}'") or [
         client.create_run(experiment, run_name="pipeline", tags={**tags, "ioid.pipeline": pipeline})
@@ -84,10 +90,6 @@ def _pipeline_id() -> str:
     while "DVC_STAGE" in process.environ() and (parent := process.parent()):
         process = parent
     return f"{socket.gethostname()}-{process.pid}-{process.create_time():.0f}"
-
-
-def _git_commit() -> str:
-    return subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True).stdout.strip()
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,12 +1,12 @@
 """Any task on Ray Train: data-parallel workers, checkpoints on shared storage, and curves in MLflow."""
 
+import os
 import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -15,19 +15,17 @@ import ray.train
 import ray.train.torch
 import safetensors.torch
 import torch
-from pyarrow.fs import FSSpecHandler, PyFileSystem
 from torch import Tensor, nn
 
-from ioid import runtime, storage
+from ioid import runtime
 from ioid.errors import InputError
 from ioid.training.loop import State, Team, fit, group
 from ioid.training.recipe import Plan, Recipe
 from ioid.training.tasks import Task
-from pipelines import compute, feed
+from pipelines import errors, feed
+from pipelines.checkpoints import Checkpoints
 from pipelines.stage import Stage
 from pipelines.tracking import Run
-
-STATE_FILE = "state.safetensors"
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,7 @@ class Job:
     loader: feed.Loader
     table: Any
     plan: Plan
+    checkpoints: Checkpoints
     loaders: int
     threads: int
 
@@ -55,41 +54,43 @@ def train(
     stage: Stage, make_task: Callable[[torch.device], Task], plan: Plan, table: pa.Table, loader: feed.Loader
 ) -> dict[str, Tensor]:
     """The trained weights. A run that was cut off resumes, if its params, data and code are still the same."""
-    params = stage.params.ray
-    fs, path = storage.filesystem(stage.work)
-    job = Job(make_task, loader, ray.put(table), plan, params.loaders, params.threads)
-    trainer = ray.train.torch.TorchTrainer(
-        _work,
-        train_loop_config={"job": job},
-        scaling_config=ray.train.ScalingConfig(
-            num_workers=params.workers,
-            use_gpu=params.gpu,
-            resources_per_worker={"CPU": params.threads, **({"GPU": 1} if params.gpu else {})},
-            placement_strategy=params.placement,
-        ),
-        run_config=ray.train.RunConfig(
-            name="checkpoints",
-            storage_path=path,
-            storage_filesystem=None if storage.is_local(stage.work) else PyFileSystem(FSSpecHandler(fs)),
-            failure_config=ray.train.FailureConfig(params.max_failures, controller_failure_limit=params.max_failures),
-            checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
-            callbacks=[_Curves(stage.run, stage.name, plan.recipe.steps)],
-        ),
-    )
-    with compute.plain_errors():
-        result = trainer.fit()
-    state = _read(result.checkpoint)
+    params, checkpoints = stage.params.ray, Checkpoints(stage.work)
+    job = Job(make_task, loader, ray.put(table), plan, checkpoints, params.loaders, params.threads)
+    # A lost node gets as long to be replaced as the first ones had to come.
+    os.environ.setdefault("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", str(max(60, params.wait_seconds)))
+    with errors.from_workers(), tempfile.TemporaryDirectory() as controller_folder:
+        ray.train.torch.TorchTrainer(
+            _work,
+            train_loop_config={"job": job},
+            scaling_config=ray.train.ScalingConfig(
+                num_workers=params.workers,
+                use_gpu=params.gpu,
+                resources_per_worker={"CPU": params.threads, **({"GPU": 1} if params.gpu else {})},
+                placement_strategy=params.placement,
+            ),
+            run_config=ray.train.RunConfig(
+                name=stage.name,
+                storage_path=controller_folder,
+                failure_config=ray.train.FailureConfig(
+                    params.max_failures, controller_failure_limit=params.max_failures
+                ),
+                logging_config=ray.train.LoggingConfig("CRITICAL"),
+                callbacks=[_Progress(stage.run, stage.name, plan.recipe.steps)],
+            ),
+        ).fit()
+    state = checkpoints.latest()
     # Ray exits quietly on some aborts.
     if state is None or state["step"] != plan.recipe.steps:
-        raise InputError("training stopped early; run the stage again to resume it")
-    stage.report({name: value for name, value in result.metrics.items() if name != "lr"})
+        raise InputError(f"training stopped early. {errors.AGAIN}")
+    metrics = {name: value.item() for name, value in group(state, "metrics.").items() if name != "lr"}
+    stage.report(metrics | {"step": plan.recipe.steps})
     stage.discard_work_on_success()
     return group(state, "weights.")
 
 
 class _RayTeam(Team):
-    def __init__(self) -> None:
-        self.context = ray.train.get_context()
+    def __init__(self, checkpoints: Checkpoints) -> None:
+        self.context, self.checkpoints = ray.train.get_context(), checkpoints
 
     def wrap(self, task: Task) -> nn.Module:
         if self.context.get_world_size() == 1:
@@ -112,16 +113,20 @@ class _RayTeam(Team):
         return total
 
     def save(self, state: State, metrics: dict[str, float]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            checkpoint = None
-            if self.context.get_world_rank() == 0:
-                safetensors.torch.save_file(state, Path(folder, STATE_FILE))
-                checkpoint = ray.train.Checkpoint.from_directory(folder)
-            ray.train.report(metrics, checkpoint)
+        if self.context.get_world_rank() == 0:
+            kept = {f"metrics.{name}": torch.tensor(value, dtype=torch.float64) for name, value in metrics.items()}
+            self.checkpoints.save(state | kept)
+        ray.train.report(metrics)
+
+    def resume(self) -> State | None:
+        """One member reads, so that all get the same."""
+        latest = [self.checkpoints.latest() if self.context.get_world_rank() == 0 else None]
+        torch.distributed.broadcast_object_list(latest)
+        return latest[0]
 
 
 @dataclass
-class _Curves(ray.train.UserCallback):
+class _Progress(ray.train.UserCallback):
     """Runs in Ray's controller, on the driver's node, so MLflow has one writer."""
 
     run: Run
@@ -134,16 +139,25 @@ class _Curves(ray.train.UserCallback):
         print(f"{self.name}: step {values['step']} of {self.steps}, {losses}", flush=True)
         self.run.log_metrics({"curves": {name: v for name, v in values.items() if name != "step"}}, values["step"])
 
+    def after_exception(self, run_context: Any, worker_exceptions: dict[int, Exception]) -> None:
+        for error in worker_exceptions.values():
+            # A new set of workers would fail in the same way. An error raised here is not retried.
+            if plain := errors.input_error_in(error):
+                raise plain
+        rank, error = min(worker_exceptions.items())
+        print(f"{self.name}: worker {rank} failed: {errors.last_line(error)}", flush=True)
+
 
 def _work(config: dict[str, Job]) -> None:
-    job, team, device = config["job"], _RayTeam(), ray.train.torch.get_device()
+    job, device = config["job"], ray.train.torch.get_device()
+    team = _RayTeam(job.checkpoints)
     runtime.reuse_memory()
     torch.set_num_threads(job.threads)
     torch.manual_seed(job.plan.recipe.seed)
     plan = replace(job.plan, share=team.context.get_world_rank(), shares=team.context.get_world_size())
-    resumed = _read(ray.train.get_checkpoint())
+    resumed = team.resume()
     done = int(resumed["step"]) if resumed else 0
-    if done and plan.share == 0:
+    if plan.share == 0 and done:
         print(f"resuming after step {done}", flush=True)
     stream = feed.stream(job.table, job.loader, list(plan.draws(done)), job.loaders)
     samples = (
@@ -153,10 +167,3 @@ def _work(config: dict[str, Job]) -> None:
     with runtime.loading():
         task = job.make_task(device)
     fit(task, plan, samples, team, resumed)
-
-
-def _read(checkpoint: ray.train.Checkpoint | None) -> State | None:
-    if checkpoint is None:
-        return None
-    with checkpoint.filesystem.open_input_stream(f"{checkpoint.path}/{STATE_FILE}") as file:
-        return safetensors.torch.load(file.read())

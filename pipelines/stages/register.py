@@ -10,13 +10,13 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ioid import registry, samples, scenes, storage, tables
+from ioid import registry, samples, scenes, storage
 from ioid.errors import InputError
 from ioid.evaluation import metrics
 from ioid.evaluation.matching import Segments, assign, overlaps
 from ioid.evaluation.outcomes import Outcome
 from ioid.saved import SavedModel
-from pipelines import compute, dataset, inference
+from pipelines import dataset, inference
 from pipelines.stage import Stage
 
 TRUTH_COLUMNS = ["source", "image_id", "segments"]
@@ -30,13 +30,13 @@ def run(stage: Stage) -> None:
     data = hashlib.sha256(truth).hexdigest()
     f = storage.read_json("outputs/evaluate/metrics.json")["validation"]["f"]
     model = SavedModel.read("outputs/train_selection/model")
-    version = registry.publish(model, name, stage.run.id, {"validation_f": repr(f), "validation_data": data})
 
+    # The holder is scored first, so that a failure here leaves no version behind.
     to_beat = None
-    if number := client.get_registered_model(name).aliases.get(registry.CHAMPION):
-        holder = client.get_model_version(name, number)
+    if holder := registry.champion(name):
         known = holder.tags.get("validation_data") == data
         to_beat = float(holder.tags["validation_f"]) if known else _rescore(stage, holder, validation, model)
+    version = registry.publish(model, name, stage.run.id, {"validation_f": repr(f), "validation_data": data})
     if promoted := to_beat is None or f > to_beat:
         client.set_registered_model_alias(name, registry.CHAMPION, version)
     result = {"name": name, "version": version, "champion": promoted, "validation_f": f, "holder_f": to_beat}
@@ -47,16 +47,15 @@ def run(stage: Stage) -> None:
 
 def _rescore(stage: Stage, holder: Any, validation: pa.Table, model: SavedModel) -> float:
     """The F of an earlier version on today's validation data."""
-    with tempfile.TemporaryDirectory() as temporary, compute.connect(stage.params.ray):
-        compute.require_shared(dataset.locations(validation, stage.work))
-        folder = registry.download(f"models:/{holder.name}/{holder.version}", temporary)
-        if not set(SavedModel.read(folder).config.categories) <= set(model.config.categories):
+    rival = inference.Model.pin(f"models:/{holder.name}/{holder.version}")
+    with tempfile.TemporaryDirectory() as temporary:
+        if not set(SavedModel.read(rival.download(temporary)).config.categories) <= set(model.config.categories):
             raise InputError(f"the champion of {holder.name} has other categories; give registry.name a new name")
-        parts = inference.predict_all(stage.params.ray, folder, holder.run_id, validation, stage.work)["parts"]
+    folder = inference.folder_for(stage.work, rival, validation)
+    inference.predict_all(stage.params.ray, rival, validation, folder)
     stage.discard_work_on_success()
-    rows = (row for part in parts for row in tables.read_table(part, inference.PREDICTIONS).to_pylist())
     counts = []
-    for example, row in zip(validation.to_pylist(), rows, strict=True):
+    for example, row in zip(validation.to_pylist(), inference.read_rows(folder), strict=True):
         known = {"source": example["source"], "has_stuff": samples.has_stuff(example)}
         scored = scenes.scored_categories(known, model.config.categories, stage.params.selection.seen_sources)
         found = Segments(*([instance[key] for instance in row["instances"]] for key in ("segmentation", "category_id")))
