@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import safetensors.torch
 import torch
 
@@ -75,6 +76,11 @@ def write_scene(scene: Scene, labels: SceneLabels) -> bytes:
 def read_scene(data: bytes) -> tuple[Scene, SceneLabels]:
     tensors = safetensors.torch.load(data)
     return Scene.unpack(tensors), SceneLabels.unpack(tensors, "labels.")
+
+
+def for_training(table: pa.Table) -> pa.Table:
+    """The rows and columns that a selector trains on."""
+    return table.filter(pc.list_value_length(table["instances"]).cast("bool")).select(["split", "scene"])
 
 
 def scored_categories(row: Row, categories: Sequence[Category], stuff_only: Collection[str]) -> set[int]:

@@ -9,6 +9,7 @@ from torch import nn
 
 from ioid import scenes
 from ioid.errors import InputError
+from ioid.evaluation.assessment import Assessment
 from ioid.evaluation.outcomes import best_threshold
 from ioid.models.cin import load_weights, own_weights
 from ioid.models.selection import Selector, build_selector
@@ -45,6 +46,13 @@ def tune(model: SavedModel, validation: Sequence[Row], *, calibrate: bool, stuff
         selector.calibrate(*(torch.from_numpy(np.concatenate(column)[judged]).float() for column in columns))
     threshold = best_threshold(outcomes, list(scenes.score(selector, validation)))
     return SavedModel(replace(model.config, threshold=threshold), model.weights | own_weights(_named(selector)))
+
+
+def assess(model: SavedModel, rows: Sequence[Row], stuff_only: Collection[str] = ()) -> Assessment:
+    """A tuned model on labelled rows of the scenes table."""
+    assert model.config.threshold is not None
+    interest = list(scenes.score(load_selector(model, descriptor_length(rows[0])), rows))
+    return Assessment(rows, interest, model.config.threshold, model.config.categories, stuff_only)
 
 
 def _named(selector: Selector) -> nn.Module:

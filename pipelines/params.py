@@ -15,6 +15,7 @@ from ioid.models.config import ExtractorConfig, FusionConfig, InterestConfig, Se
 from ioid.training.recipe import Recipe
 from pipelines.compute import RayParams
 from pipelines.data import FetchParams
+from pipelines.experiments.params import ExperimentsParams
 
 PARAMS_FILE = Path("params.yaml")
 
@@ -63,6 +64,7 @@ class Params:
     interest: InterestParams
     fusion: FusionConfig
     selection: SelectionParams
+    experiments: ExperimentsParams
     registry: RegistryParams
     ray: RayParams
 

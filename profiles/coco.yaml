@@ -41,6 +41,13 @@ selection:
     phases:
       - {parts: [selector], steps: 10000, batch: 256, micro_batch: 32, optimiser: adamw, lr: 0.002, weight_decay: 0.05, checkpoint_every: 1000}
   calibrate: true
+experiments:
+  selectors:
+    rnn: {width: 128, steps: 20000, batch: 64, rates: [0.001, 0.003, 0.01]}
+    ciedn: {width: 64, steps: 20000, batch: 64, rates: [0.0001, 0.0003, 0.001]}
+    logistic: {width: 1, steps: 20000, batch: 64, rates: [0.003, 0.01, 0.03]}
+    set: {width: 96, steps: 20000, batch: 64, rates: [0.0003, 0.001, 0.003]}
+  attention: {long_side: 448}
 registry:
   name: ioid
 ray:

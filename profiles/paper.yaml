@@ -46,6 +46,13 @@ selection:
     validation_size: 2000
     phases:
       - {parts: [selector], steps: 56000, batch: 8, micro_batch: 1, optimiser: adamw, lr: 0.001, weight_decay: 0.0, checkpoint_every: 4000}
+experiments:
+  selectors:
+    rnn: {width: 128, steps: 20000, batch: 64, rates: [0.001, 0.003, 0.01]}
+    ciedn: {width: 64, steps: 20000, batch: 64, rates: [0.0001, 0.0003, 0.001]}
+    logistic: {width: 1, steps: 20000, batch: 64, rates: [0.003, 0.01, 0.03]}
+    set: {width: 96, steps: 20000, batch: 64, rates: [0.0003, 0.001, 0.003]}
+  attention: {long_side: 448}
 registry:
   name: ioid-paper
 ray:

@@ -60,6 +60,13 @@ selection:
       - {parts: [selector], steps: 400, batch: 32, micro_batch: 16, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 40}
   calibrate: true
   seen_sources: [panoptic-train]
+experiments:
+  selectors:
+    rnn: {width: 32, steps: 400, batch: 32, rates: [0.003, 0.01, 0.03]}
+    ciedn: {width: 16, steps: 400, batch: 16, rates: [0.0003, 0.001, 0.003]}
+    logistic: {width: 1, steps: 400, batch: 32, rates: [0.01, 0.03, 0.1]}
+    set: {width: 32, steps: 400, batch: 32, rates: [0.001, 0.003, 0.01]}
+  attention: {long_side: 336}
 registry:
   name: ioid-sample
 ray:

@@ -30,5 +30,11 @@ selection:
     phases:
       - {parts: [selector], steps: 3000, batch: 32, micro_batch: 16, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 250}
   seen_sources: []
+experiments:
+  selectors:
+    rnn: {width: 64, steps: 3000, batch: 32, rates: [0.001, 0.003, 0.01]}
+    ciedn: {width: 32, steps: 3000, batch: 16, rates: [0.0001, 0.0003, 0.001]}
+    logistic: {width: 1, steps: 3000, batch: 32, rates: [0.01, 0.03, 0.1]}
+    set: {width: 32, steps: 3000, batch: 32, rates: [0.001, 0.003, 0.01]}
 registry:
   name: ioid-val2017

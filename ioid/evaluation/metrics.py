@@ -21,6 +21,12 @@ class Counts(NamedTuple):
     """The wanted instances that some extracted instance matches, selected or not."""
 
 
+class Difference(NamedTuple):
+    f: float
+    low: float
+    high: float
+
+
 def f_score(precision: ArrayLike, recall: ArrayLike) -> np.ndarray:
     precision, recall = np.asarray(precision), np.asarray(recall)
     return _ratio((1 + BETA_SQUARED) * precision * recall, BETA_SQUARED * precision + recall)
@@ -36,10 +42,12 @@ def intervals(counts: Sequence[Counts]) -> dict[str, tuple[float, float]]:
     return {name: _bounds(values) for name, values in _resampled(counts).items()}
 
 
-def paired_interval(first: Sequence[Counts], second: Sequence[Counts]) -> tuple[float, float]:
-    """The 95% interval of one F minus the other, where both are scored on the same resamples of the same images."""
+def difference(first: Sequence[Counts], second: Sequence[Counts]) -> Difference:
+    """One F minus the other, with the 95% interval from scoring both on the same resamples of the same images."""
     assert len(first) == len(second)
-    return _bounds(_resampled(first)["f"] - _resampled(second)["f"])
+    return Difference(
+        scores(first)["f"] - scores(second)["f"], *_bounds(_resampled(first)["f"] - _resampled(second)["f"])
+    )
 
 
 def _resampled(counts: Sequence[Counts]) -> dict[str, np.ndarray]:

@@ -24,7 +24,6 @@ def keep_categories(
     rows: Sequence[Row],
     examples: Sequence[Row],
     categories: Sequence[Category],
-    *,
     extracted: Collection[int],
     kept: Collection[int],
 ) -> Method:

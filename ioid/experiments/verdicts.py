@@ -11,8 +11,10 @@ import pyarrow as pa
 from ioid import scenes, storage, tables
 from ioid.coco import masks
 from ioid.coco.categories import Category
+from ioid.evaluation.assessment import Assessment
 from ioid.evaluation.matching import Segments, assign_selected, overlaps
-from ioid.evaluation.metrics import Counts
+from ioid.evaluation.metrics import Counts, scores
+from ioid.evaluation.outcomes import sweep
 from ioid.samples import Row
 
 _ITEM = [("category_id", pa.int32()), ("share", pa.float32())]  # its share of the image's pixels
@@ -30,14 +32,33 @@ class Method:
     """What was chosen on validation, and the scores there."""
 
     @classmethod
+    def of(cls, validation: Assessment, test: Assessment, examples: Sequence[Row]) -> "Method":
+        """A tuned selector. `examples` give the width and height of each test image."""
+        verdicts = [
+            judge_scene(row, example, interest >= test.threshold, test.categories)
+            for row, example, interest in zip(test.rows, examples, test.interest, strict=True)
+        ]
+        chosen = {"threshold": validation.threshold, "f": scores(validation.counts)["f"]}
+        return cls(verdicts, chosen | {"sweep": sweep(validation.outcomes, validation.interest)})
+
+    @classmethod
     def read(cls, folder: storage.Location) -> "Method":
         verdicts = tables.read_table(storage.join(folder, "verdicts.parquet"), VERDICTS).to_pylist()
         return cls(verdicts, storage.read_json(storage.join(folder, "tuning.json")))
+
+    @staticmethod
+    def exists(folder: storage.Location) -> bool:
+        """Whether `write` has finished there."""
+        return storage.exists(storage.join(folder, "tuning.json"))
 
     def write(self, folder: storage.Location) -> None:
         table = pa.Table.from_pylist(list(self.verdicts), VERDICTS)
         tables.write_table(storage.join(folder, "verdicts.parquet"), table, VERDICTS)
         storage.write_json(storage.join(folder, "tuning.json"), self.tuning)
+
+    def summary(self) -> dict[str, Any]:
+        chosen = {name: value for name, value in self.tuning.items() if not isinstance(value, list)}
+        return {"test": scores(self.counts), "validation": chosen} if self.verdicts else {}
 
     @cached_property
     def counts(self) -> list[Counts]:

@@ -43,6 +43,4 @@ def _assess(model: SavedModel, split: str, stuff_only: list[str]) -> Assessment:
     rows = table.filter((pc.field("split") == split) & pc.field("labelled")).to_pylist()
     if not rows:
         raise InputError(f"the {split} split has no labelled image")
-    assert model.config.threshold is not None
-    interest = list(scenes.score(tuning.load_selector(model, tuning.descriptor_length(rows[0])), rows))
-    return Assessment(rows, interest, model.config.threshold, model.config.categories, stuff_only)
+    return tuning.assess(model, rows, stuff_only)

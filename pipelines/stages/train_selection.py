@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from ioid import tables, tuning
 from ioid.errors import InputError
 from ioid.saved import SavedModel
-from ioid.scenes import SCENES
+from ioid.scenes import SCENES, for_training
 from ioid.training.tasks import selection_task
 from pipelines import compute, feed, training
 from pipelines.stage import Stage
@@ -18,7 +18,7 @@ def run(stage: Stage) -> None:
     params, base = stage.params.selection, SavedModel.read("outputs/extract_instances/model")
     table = tables.read_table("outputs/extract_instances/scenes.parquet", SCENES)
     config = replace(base.config, selector=params.model)
-    usable = table.filter(pc.list_value_length(table["instances"]).cast("bool")).select(["split", "scene"])
+    usable = for_training(table)
     if not len(usable):
         raise InputError("the extractor found no instance in any image; train it longer, or lower fusion.min_score")
     plan = training.make_plan(params.training, usable)

@@ -70,4 +70,4 @@ def test_pairing_finds_a_steady_gain_that_separate_intervals_hide():
     correct = np.random.default_rng(0).integers(0, 40, 30).tolist()
     worse, better = ([Counts(40, hits + gain, 40, 40) for hits in correct] for gain in (0, 1))
     assert metrics.intervals(better)["f"][0] < metrics.intervals(worse)["f"][1]
-    assert metrics.paired_interval(better, worse) == pytest.approx((2.5, 2.5))
+    assert metrics.difference(better, worse) == pytest.approx((2.5, 2.5, 2.5))

@@ -1,0 +1,1 @@
+"""What the stages of `pipelines/experiments/dvc.yaml` share."""
