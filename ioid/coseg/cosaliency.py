@@ -13,7 +13,7 @@ REFERENCES = 15
 ROUNDS = 2
 RIDGE = 30.0
 """In mean variances. Less would let the direction fit the faults of the seeds."""
-PRESENT = 0.74
+PRESENT = 0.68
 """A photo holds the category if its evidence reaches this share of the median photo's."""
 BEST_PATCHES = 4
 

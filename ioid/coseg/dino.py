@@ -29,7 +29,7 @@ class Reading:
     offset: float
 
 
-BASE = Reading(1000, ((9, 2), (8, 7), (11, 11), (11, 8)), 16.5, -8.0, -5.8)
+BASE = Reading(1700, ((9, 2), (8, 7), (11, 11), (11, 8)), 16.5, -8.0, -5.8)
 SMALL = Reading(768, ((11, 1), (9, 2), (9, 3), (9, 5)), 14.5, -7.5, -3.9)
 
 
@@ -62,7 +62,9 @@ class Dino:
     def describe(self, photo: Image.Image) -> Description:
         model, heads = self.model, self.reading.heads
         grid = grid_of(photo.size, self.reading.patches)
-        states = [model.embeddings(normalise(pixels_of(photo, grid, model.config.patch_size, model.device), model.dtype))]
+        states = [
+            model.embeddings(normalise(pixels_of(photo, grid, model.config.patch_size, model.device), model.dtype))
+        ]
         for layer in model.encoder.layer:
             states.append(layer(states[-1]))
         tokens = F.normalize(model.layernorm(states.pop())[0].float(), dim=1).cpu()

@@ -42,8 +42,8 @@ def contours(proposals: Tensor) -> Tensor:
     return _dilate(proposals) & _dilate(~proposals)
 
 
-def select(scores: Tensor, proposals: Sequence[Rle], *, nested: float = 0.0) -> Scored:
-    """The best proposal of each peak, from (K, P) scores, after NMS and best first.
+def select(scores: Tensor, proposals: Sequence[Rle], *, nested: float = 0.0) -> list[tuple[int, float]]:
+    """The number and score of each peak's best proposal, from (K, P) scores, after NMS and best first.
 
     A mask that survives NMS inside a better one, or around it, loses up to the share `nested` of its score.
     """
@@ -56,7 +56,7 @@ def select(scores: Tensor, proposals: Sequence[Rle], *, nested: float = 0.0) -> 
     found, alive, kept = [], areas > 0, np.ones(len(rles))
     while alive.any():
         index = int(np.where(alive, start * kept, -np.inf).argmax())
-        found.append((rles[index], float(start[index] * kept[index])))
+        found.append((int(chosen[index]), float(start[index] * kept[index])))
         alive &= iou[index] <= NMS_IOU
         kept = np.minimum(kept, 1 - nested * within[index])
     return found
