@@ -74,7 +74,7 @@ def test_a_whole_queue_by_keyboard(url, open_tab, saved):
     assert "Nothing is left" in page.inner_text("#end")
     seconds = sum(saved(image_id).seconds for image_id in (7, 8, HUGE))
     counts, _, pace = page.inner_text("#progress").rpartition(" · ")
-    assert counts == "4 of 4 nouns · 3 of 3 images"
+    assert counts == "5 of 5 nouns · 3 of 3 images"
     assert seconds > 0
     assert float(pace.split()[0]) == pytest.approx(seconds / 3, abs=0.06)
 

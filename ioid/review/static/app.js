@@ -39,6 +39,7 @@ function perform(command, { quietly = false } = {}) {
       if (!quietly) panels.showProblem("");
     } catch (error) {
       failures++;
+      if (error instanceof TypeError) reportError(error); // a fault of the page's own
       panels.showProblem(`${error.message[0].toUpperCase()}${error.message.slice(1)}.`);
     }
     redraw();
@@ -97,7 +98,7 @@ async function previousImage() {
   trail.pop();
 }
 
-function advance() {
+async function advance() {
   const [noun] = question?.answerable ? waiting(question.image) : [];
   return noun ? ask(question.image, noun) : nextImage();
 }
@@ -108,7 +109,8 @@ async function refresh() {
   const { image, noun } = question;
   const state = await fetchState(image.key);
   panels.showProgress(state.progress);
-  if (state.discarded === image.state.discarded && JSON.stringify(state.nouns) === JSON.stringify(image.state.nouns)) return;
+  if (state.discarded === image.state.discarded && JSON.stringify(state.nouns) === JSON.stringify(image.state.nouns))
+    return;
   image.state = state;
   ask(image, sameNoun(image, noun));
 }
@@ -146,7 +148,11 @@ async function answer(rows, others = []) {
   const change = (target, after) => ({ ...spanOf(target), before: target.answer, after });
   const changes = [change(noun, ids), ...others.map((other) => change(other, suggestion(other, nouns).ids))];
   const names = rows.length > 3 ? `${rows.length} segments` : rows.map((row) => `${row.name} ${row.number}`).join(", ");
-  await save(image.key, { changes }, `“${wordOf(noun)}” → ${names || "none"}${others.length ? `, and ${others.length} more` : ""}`);
+  await save(
+    image.key,
+    { changes },
+    `“${wordOf(noun)}” → ${names || "none"}${others.length ? `, and ${others.length} more` : ""}`,
+  );
   const inverse = changes.map((made) => ({ ...made, before: made.after, after: made.before }));
   if (changes.some(({ before, after }) => !sameIds(before, after))) remember({ key: image.key, changes: inverse });
   await advance().catch((error) => {

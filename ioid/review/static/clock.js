@@ -8,7 +8,9 @@ export class Clock {
 
   constructor() {
     for (const type of ["keydown", "pointermove", "wheel"]) addEventListener(type, () => this.read(), true);
-    document.addEventListener("visibilitychange", () => (document.hidden ? this.read() : (this.#last = performance.now())));
+    document.addEventListener("visibilitychange", () =>
+      document.hidden ? this.read() : (this.#last = performance.now()),
+    );
   }
 
   read() {

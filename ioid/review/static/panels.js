@@ -46,7 +46,11 @@ export function showCaptions(question, open) {
   byId("hint").textContent = hint(question);
   byId("hint").classList.toggle("warning", !question.answerable || question.from === "twin");
   const line = (text) =>
-    element("li", { className: text === noun?.caption ? "current" : "", dir: "auto" }, ...withNouns(text, question, open));
+    element(
+      "li",
+      { className: text === noun?.caption ? "current" : "", dir: "auto" },
+      ...withNouns(text, question, open),
+    );
   byId("captions").replaceChildren(...image.state.captions.map(line));
 }
 
@@ -63,25 +67,38 @@ export function showSegments({ image, rows }, { point, toggle, zoom }) {
       },
       element("span", { className: "number" }, row.number),
       row.thumbnail,
-      element("span", { className: "name" }, row.name, element("small", {}, share < 0.1 ? `${row.area} px` : `${share.toFixed(1)}%`)),
+      element(
+        "span",
+        { className: "name" },
+        row.name,
+        element("small", {}, share < 0.1 ? `${row.area} px` : `${share.toFixed(1)}%`),
+      ),
     );
     made.dataset.id = row.id;
     return made;
   };
   const group = (title, members) => (members.length ? [element("h2", {}, title), ...members.map(option)] : []);
   byId("segments").replaceChildren(
-    ...group("Candidates", rows.filter((row) => row.candidate)),
-    ...group("Other segments", rows.filter((row) => !row.candidate)),
+    ...group(
+      "Candidates",
+      rows.filter((row) => row.candidate),
+    ),
+    ...group(
+      "Other segments",
+      rows.filter((row) => !row.candidate),
+    ),
   );
   byId("segments").scrollTop = 0;
   byId("segments").onpointerleave = () => point(null);
 }
 
 export function showSelection({ rows, pointed }) {
-  byId("segments").querySelectorAll(".segment").forEach((option, index) => {
-    option.ariaSelected = rows[index].selected;
-    option.classList.toggle("pointed", rows[index] === pointed);
-  });
+  byId("segments")
+    .querySelectorAll(".segment")
+    .forEach((option, index) => {
+      option.ariaSelected = rows[index].selected;
+      option.classList.toggle("pointed", rows[index] === pointed);
+    });
 }
 
 export function showProgress({ nouns, open_nouns, images, open_images, instances, seconds }) {

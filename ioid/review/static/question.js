@@ -20,7 +20,8 @@ export function suggestion(noun, nouns) {
       sameIds(other.candidates, noun.candidates) &&
       sameIds(other.proposed, noun.proposed),
   );
-  const corrected = twins.length && twins.every(({ answer }) => !sameIds(answer, noun.proposed) && sameIds(answer, twins[0].answer));
+  const corrected =
+    twins.length && twins.every(({ answer }) => !sameIds(answer, noun.proposed) && sameIds(answer, twins[0].answer));
   return corrected ? { ids: twins[0].answer, from: "twin" } : { ids: noun.proposed, from: "rule" };
 }
 
@@ -31,7 +32,8 @@ export class Question {
   constructor(image, noun) {
     const { ids, from } = noun ? suggestion(noun, image.state.nouns) : { ids: [] };
     const candidates = noun?.candidates ?? [];
-    const place = ({ id }) => (candidates.includes(id) ? candidates.indexOf(id) : candidates.length + !ids.includes(id));
+    const place = ({ id }) =>
+      candidates.includes(id) ? candidates.indexOf(id) : candidates.length + !ids.includes(id);
     Object.assign(this, { image, noun, from });
     this.rows = image.segments
       .toSorted((a, b) => place(a) - place(b))

@@ -60,7 +60,10 @@ export class Viewer {
       if (row.selected) this.#stroke(photo, row, this.#colours[row.kind], 1.5);
     }
     if (pointed) for (const pen of [photo, map]) this.#stroke(pen, pointed, "#fff", 2.5);
-    this.#label(map, rows.filter((row) => marked.includes(row) || row === pointed));
+    this.#label(
+      map,
+      rows.filter((row) => marked.includes(row) || row === pointed),
+    );
   }
 
   // Side by side or one above the other, whichever shows the photo larger.
