@@ -1,0 +1,1 @@
+"""Running the pipeline on a Ray cluster: job submission, and the definitions of two clusters and their image."""
