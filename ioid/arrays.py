@@ -1,10 +1,12 @@
 """Joins and grouped operations on NumPy arrays, for tables too long for a Python loop."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def to_numpy(column: Column) -> np.ndarray:

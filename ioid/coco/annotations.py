@@ -1,10 +1,12 @@
 """Reading a COCO panoptic or instances file, whichever tool wrote it."""
 
+import json
 import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -32,8 +34,31 @@ class Annotations:
     """The file's own object for each row of `segments`."""
 
 
-def read_annotations(url: storage.Location) -> Annotations:
-    return parse_annotations(os.fspath(url), storage.read_json(url))
+def read_annotations(url: storage.Location, *, packed: bool = False) -> Annotations:
+    """If `packed`, polygons stay JSON text that can only be written again. As lists, COCO's take over 2 GB."""
+    if not packed:
+        return parse_annotations(os.fspath(url), storage.read_json(url))
+    data = storage.read_bytes(url)
+    try:
+        text = data.decode("utf-8-sig")
+        del data
+        document = json.loads(text, object_hook=_pack)
+    except (UnicodeDecodeError, json.JSONDecodeError, orjson.JSONEncodeError) as error:
+        raise InputError(f"{url}: not valid UTF-8 JSON: {error}") from None
+    del text
+    return parse_annotations(os.fspath(url), document)
+
+
+def to_json(value: Any) -> bytes:
+    return bytes(memoryview(orjson.dumps(value)))  # Copied, since orjson's results keep their spare capacity.
+
+
+def _pack(entry: dict[str, Any]) -> dict[str, Any]:
+    """An entry without a box or an area keeps its mask, to be measured."""
+    polygons, area = entry.get("segmentation"), entry.get("area")
+    if polygons and isinstance(polygons, list) and entry.get("bbox") and isinstance(area, int | float) and area:
+        entry["segmentation"] = orjson.Fragment(to_json(polygons))
+    return entry
 
 
 def parse_annotations(url: str, document: Any) -> Annotations:
@@ -96,9 +121,13 @@ def _read_segments(records: Records, owners: np.ndarray, images: pa.Table, panop
     records.refuse((lengths != 4) & (lengths != 0), "bbox", "is not x, y, width and height")
     boxes = np.zeros((len(ids), 4))
     boxes[lengths == 4] = arrays.to_numpy(stated.flatten()).reshape(-1, 4)
-    records.refuse(~np.isfinite(boxes).all(1) | (boxes[:, 2:] < 0).any(1), "bbox", "is not x, y, width and height")
+    records.refuse(
+        np.column_stack([~(np.abs(boxes) < 2**31), boxes[:, 2:] < 0]).sum(1) > 0,
+        "bbox",
+        "is not x, y, width and height",
+    )
     areas = arrays.to_numpy(records.column("area", pa.float64(), required=False).fill_null(0)).copy()
-    records.refuse(~(areas >= 0), "area", "is negative")
+    records.refuse(~np.isfinite(areas) | (areas < 0), "area", "is not a number of pixels")
     for row in np.flatnonzero((lengths == 0) | (areas == 0)).tolist():
         height, width = (images[side][int(owners[row])].as_py() for side in ("height", "width"))
         if segmentation := records.entries[row].get("segmentation"):

@@ -34,7 +34,7 @@ _TIMEOUT = 60
 
 
 def fetch_coco(root: str, needed: Iterable[str], downloads: Path, host: str = HOST, pause: float = 2.0) -> list[str]:
-    """Put those of the `needed` paths that are COCO's under `root`, unless they are there. Returns the archives used."""
+    """Put those of the `needed` paths that are COCO's under `root`, unless they are there. Returns the archives."""
     used = []
     needed = {PurePosixPath(path).as_posix() for path in needed}
     for name, contents in ARCHIVES.items():

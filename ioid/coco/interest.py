@@ -12,6 +12,7 @@ import pyarrow as pa
 from ioid import arrays, storage
 from ioid.coco.annotations import Annotations, read_annotations
 from ioid.coco.records import Records
+from ioid.errors import InputError
 
 VERSION = 1
 VERSION_KEY = "ioid_interest_version"
@@ -39,7 +40,10 @@ def write_interest(
     owners = arrays.positions(entries.column("image_id", pa.int64()), annotations.images["image_id"])
     head = {key: value for key, value in annotations.document.items() if key != "annotations"}
     head |= {VERSION_KEY: VERSION, "images": list(compress(head["images"], kept.tolist()))}
-    write_in_parts(url, head, compress(entries.entries, kept[owners].tolist()))
+    try:
+        write_in_parts(url, head, compress(entries.entries, kept[owners].tolist()))
+    except orjson.JSONEncodeError as error:
+        raise InputError(f"{annotations.url}: a value cannot be written again: {error}") from None
 
 
 def write_in_parts(url: storage.Location, head: dict[str, Any], annotations: Iterator[dict[str, Any]]) -> None:

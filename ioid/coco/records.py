@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ioid.errors import InputError
 
-_NOT_CONVERTIBLE = (pa.ArrowException, OverflowError)
+_NOT_CONVERTIBLE = (pa.ArrowException, OverflowError, UnicodeError)
 _EXPECTED = {
     pa.int32(): "a whole number",
     pa.int64(): "a whole number",

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import numpy as np
-import orjson
 import pyarrow as pa
 
 from ioid import arrays, storage
 from ioid.coco import authors, masks
-from ioid.coco.annotations import BOX, Annotations, read_annotations
+from ioid.coco.annotations import BOX, Annotations, read_annotations, to_json
 from ioid.coco.captions import read_captions
 from ioid.coco.corpus import Corpus, replace
 from ioid.coco.verify import Check, photo_size, verify
@@ -73,7 +72,7 @@ def read_source(data: DataParams, name: str) -> Corpus:
     url = storage.join(data.root, source.annotations)
     photos = storage.join(data.root, source.images)
     pngs = storage.join(data.root, source.mask_folder)
-    annotations = authors.read_labels(url, pngs) if source.format == "authors" else read_annotations(url)
+    annotations = authors.read_labels(url, pngs) if source.format == "authors" else read_annotations(url, packed=True)
     captions = read_captions(storage.join(data.root, source.captions), annotations) if source.captions else None
     corpus = Corpus.of(annotations, captions, name)
     names, mask_names = (annotations.images[column].to_pylist() for column in ("file_name", "mask_name"))
@@ -126,5 +125,4 @@ def _masks(annotations: Annotations) -> list[bytes]:
     for row in (row for row, segmentation in enumerate(found) if not segmentation):
         x, y, w, h = (annotations.segments[name][row].as_py() for name in BOX)
         found[row] = [[x, y, x + w, y, x + w, y + h, x, y + h]]
-    # Copied, since orjson's results keep their spare capacity.
-    return [bytes(memoryview(orjson.dumps(segmentation))) for segmentation in found]
+    return [to_json(segmentation) for segmentation in found]

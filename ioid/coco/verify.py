@@ -55,7 +55,7 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item], descri
 
 def _require(files: list[str], url: str) -> None:
     folders: dict[str, set[str]] = {}
-    missing = []
+    missing: list[str] = []
     for file in files:
         folder, _, name = file.rpartition("/")
         if folder not in folders:

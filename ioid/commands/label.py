@@ -42,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
     params = FilterParams(args.max_unmatched, args.label_from)
     _protect(args)
     with runtime.loading():
-        found = label(read_annotations(args.panoptic or args.instances), args.captions, params, args.lexicon)
+        annotations = read_annotations(args.panoptic or args.instances, packed=True)
+        found = label(annotations, args.captions, params, args.lexicon)
     if args.links:
         tables.write_table(args.links, found.links, LINKS)
     if args.unmatched:

@@ -48,7 +48,7 @@ def describe(examples: pa.Table, categories: Sequence[Category]) -> Card:
             **{f"by_{name}": int((made & (images & labelled)[image]).sum()) for name, made in made_by.items()},
         }
 
-    metrics = {"all": count(np.ones(len(examples), bool)), **{name: count(split == name) for name in SPLITS}}
+    metrics = {"all": count(np.ones(len(examples), bool))} | {str(name): count(split == name) for name in SPLITS}
     present, marked = (np.bincount(row[rows], minlength=len(categories)).tolist() for rows in (labelled[image], is_ioi))
     by_category = [
         {"category": c.name, "kind": "thing" if c.isthing else "stuff", "segments": n, "instances_of_interest": m}

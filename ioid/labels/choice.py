@@ -69,6 +69,7 @@ class Ranked:
         yield "stuff", pool.stuff
         yield "person", person
         yield "smaller", smaller
+        yield "speck", (smaller < -4) & thing
         yield "smaller stuff", smaller * pool.stuff
         yield "candidates", np.log(pool.total(single).clip(1)) * ~(pool.fallback | pool.group | outvoted)
         yield "farther", (pool.nearness - pool.largest(pool.nearness, single)) * thing

@@ -1,4 +1,4 @@
-"""The nouns of captions. A caption is cut into phrases at its function words, and each distinct phrase is parsed once."""
+"""The nouns of captions. Each is cut into phrases at its function words, and each distinct phrase is parsed once."""
 
 import re
 import unicodedata
@@ -25,9 +25,10 @@ _TOKEN = _GAP + r"(?:[tT]\.[vV]\b|[iI][tT]['\u2019][sS]\b|[^\W_](?:[^\W_]|[\u030
 _LEADING_GAP = re.compile(_GAP)
 
 _BREAKS = """
-    in on at by with for from into onto over under near beside besides behind above below beneath underneath between among
-    amongst through thru across along alongside around against atop toward towards upon within during while as that which who
-    whose where when but like next together has have had there it they he she them him itself each about past off out"""
+    in on at by with for from into onto over under near beside besides behind above below beneath underneath between
+    among amongst through thru across along alongside around against atop toward towards upon within during while as
+    that which who whose where when but like next together has have had there it they he she them him itself each about
+    past off out"""
 # One letter for each kind of token, so that a regular expression finds the phrases. Any other word is "w".
 _KINDS = {
     **dict.fromkeys(_BREAKS.split(), "."),

@@ -12,7 +12,8 @@ from ioid.labels.lexicon import Lexicon
 
 _UNITS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 NUMBERS = {word: n for n, word in enumerate(f"{_UNITS} seventeen eighteen nineteen twenty".split(), 1)} | {"both": 2}
-COLOURS = "red orange yellow green blue purple pink brown black white gray grey silver gold tan beige".split()
+_COLOURS = "red orange yellow green blue purple pink brown black white gray grey silver gold tan beige"
+COLOURS = _COLOURS.split()
 _SUFFIXES = [(r"\d+$", "CD"), (r".*ing$", "VBG"), (r".*ed$", "VBN"), (r".*ly$", "RB"), (r".*(ish|ful|less)$", "JJ")]
 _SHORTEST_CORRECTED = 5
 

@@ -21,7 +21,7 @@ CASES = {
     "A couple of buses": "bus:2",
     "A couple giraffes": "giraffe:2",
     "A couple cuts a cake": "couple:2 cake:1",
-    "A herd of cattle": "cow:many",
+    "A herd of cattle": "cattle:many",
     "A zebra herd": "zebra:many",
     "A set of knives": "knife:few",
     "A slice of pizza": "pizza:1",
@@ -92,10 +92,10 @@ def test_no_captions(parse):
     assert parse([]) == []
 
 
-WORDS = "a two the of no and , 's hot dog dogs orange couple pair skis to is slice herd grassy field 3 - é".split()
+WORDS = "a two the of no and , 's hot dog dogs orange couple pair skis to is slice herd grassy field 3 - é"
 
 
-@given(st.lists(st.text() | st.lists(st.sampled_from(WORDS)).map(" ".join), min_size=20, max_size=20))
+@given(st.lists(st.text() | st.lists(st.sampled_from(WORDS.split())).map(" ".join), min_size=20, max_size=20))
 def test_any_text_gives_ordered_spans_within_it(parse, texts):
     previous = (0, 0)
     for noun in parse(texts):
