@@ -18,6 +18,8 @@ NO_TELEMETRY = {
 CHATTER = (
     "State API may be temporarily unavailable",  # every second, where there is no dashboard
     "Reporting training result",
+    "has constructor arguments in the object store",
+    "Found credentials in|Found endpoint for|hostname of the client socket",
     "find_unused_parameters=True was specified",
 )
 """Lines of Ray's workers that would bury the progress of a stage. Ray's own log files keep them."""
