@@ -51,7 +51,7 @@ def instances(study: Study) -> Grid:
         Entry("True instances (upper bound)", study.ablations["truth"]),
         Entry("Things and stuff", study.model, published.CIN),
     ]
-    note = f"The pipeline's selector ({study.selector}) is retrained on each set of instances, and scored on all the truth."
+    note = f"The pipeline's selector ({study.selector}) is retrained on each set of instances. The truth stays whole."
     return _compare("Table 2. Instance extraction", note, entries)
 
 

@@ -93,7 +93,7 @@ class Scene(Tensors):
         """One image of the batch, without padding."""
         valid = self.valid[index]
         per_instance = {name: t[index][valid] for name, t in self.pack().items() if name not in ("id_map", "interest")}
-        renumber = torch.cat([valid.new_zeros(1), valid]).cumsum(0).to(torch.uint8)
+        renumber = torch.cat([valid.new_zeros(1), valid.cumsum(0) * valid]).to(torch.uint8)
         return Scene(renumber[self.id_map[index].long()], self.interest[index], **per_instance)
 
 
