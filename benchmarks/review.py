@@ -22,7 +22,7 @@ from ioid.review import decisions
 
 IMAGES = 123_287
 ANSWERS = 50_000
-PRESSES = 60
+PRESSES = 40
 
 # From the key's own timestamp until the frame with the changed caption has been drawn.
 STOPWATCH = """() => {
@@ -67,14 +67,21 @@ def write_project(folder: Path) -> str:
     return f"{IMAGES:,} images, {len(large.segments):,} segments, {len(links):,} links, {ANSWERS:,} earlier answers"
 
 
-def time_key(page: Page, key: str, pause: float) -> np.ndarray:
-    times = []
+def cpu_seconds() -> float:
+    """Of the server and the browser, without Playwright's driver."""
+    children = psutil.Process().children(recursive=True)
+    return sum(sum(child.cpu_times()[:2]) for child in children if "run-driver" not in child.cmdline())
+
+
+def time_key(page: Page, key: str, pause: float) -> list[float]:
+    """In ms: the median, 95th percentile and slowest wait, and the CPU time for a key, fetching ahead included."""
+    times, started = [], cpu_seconds()
     for _ in range(PRESSES):
         time.sleep(pause)
         press(page, key)
         assert page.locator("#problem").is_hidden()
         times.append(page.evaluate("elapsed"))
-    return np.percentile(times, [50, 95, 100])
+    return [*np.percentile(times, [50, 95, 100]), 1000 * (cpu_seconds() - started) / PRESSES]
 
 
 def main() -> None:
@@ -85,7 +92,7 @@ def main() -> None:
         size, started = write_project(Path(folder)), time.perf_counter()
         with review_server(Path(folder)) as (url, pid):
             print(f"{size}. The server starts in {time.perf_counter() - started:.1f} s.\n")
-            print("| From key to drawn frame, ms | Median | 95% | Slowest |\n|---|---|---|---|")
+            print("| From key to drawn frame, ms | Median | 95% | Slowest | CPU in all |\n|---|---|---|---|---|")
             with chromium() as browser:
                 page = browser.new_page(viewport={"width": 1440, "height": 810})
                 page.goto(url)
@@ -96,7 +103,8 @@ def main() -> None:
                     ("Save one noun, show the next", "Enter", 0.2),
                 ):
                     print(f"| {title} | " + " | ".join(f"{ms:.0f}" for ms in time_key(page, key, pause)) + " |")
-            print(f"\nThe server holds {psutil.Process(pid).memory_info().rss / 2**20:,.0f} MiB.")
+            print(f"\nThe server holds {psutil.Process(pid).memory_info().rss / 2**20:,.0f} MiB.", end=" ")
+            print(f"Load average: {psutil.getloadavg()[0]:.1f} on {psutil.cpu_count()} cores.")
 
 
 if __name__ == "__main__":
