@@ -83,6 +83,7 @@ stages:
       - pipelines/stages/split.py
       - ioid/coco/categories.py
       - ioid/coco/examples.py
+      - ioid/coco/interest.py
       - ioid/labels/card.py
       - ioid/labels/export.py
       - ioid/labels/splits.py

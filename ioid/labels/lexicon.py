@@ -2,9 +2,11 @@
 
 import re
 import tomllib
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from importlib import resources
 from typing import Any, NamedTuple
 
@@ -158,10 +160,9 @@ def _parse(url: str, data: bytes, categories: set[str]) -> dict[str, dict[str, l
                 raise InputError(f"{url}: {section}.{key} must be words separated by commas")
             name, words = plain_name(key), [word for text in texts for word in _split(text)]
             for category in {"names": [name], "fallbacks": [name], "groups": words}.get(section, []):
-                if category not in categories:
-                    raise InputError(
-                        f"{url}: {section}.{key}: neither COCO nor the dataset has a category {category!r}"
-                    )
+                if category not in categories:  # No error: one file may serve several datasets.
+                    hint = "".join(f". Is it {near!r}?" for near in get_close_matches(category, categories, 1))
+                    warnings.warn(f"{url}: {section}.{key}: no category is named {category!r}{hint}", stacklevel=1)
             if section == "words" and name not in _LISTS:
                 raise InputError(f"{url}: words.{key} is not one of {', '.join(_LISTS)}")
             amounts = {"quantities": ("few", "many", "same"), "collectives": ("few", "many")}.get(section)

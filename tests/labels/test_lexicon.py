@@ -6,6 +6,7 @@ from ioid.labels.lexicon import load_lexicon
 from tests.coco_files import thing
 
 
+@pytest.mark.filterwarnings("error")
 def test_every_coco_category_has_a_word_besides_its_label():
     senses = load_lexicon().senses
     labels = {plain_name(c.name) for c in COCO_CATEGORIES if "-" in c.name}
@@ -42,7 +43,6 @@ def test_a_users_file_adds_words_and_overrides_them(labelled, tmp_path):
         ("[names", "not valid UTF-8 TOML"),
         ("version = 2", "version is 2"),
         ("[name]", "name is not one of the sections"),
-        ('[names]\ndgo = "pup"', "has a category 'dgo'"),
         ("[names]\ndog = 3", "names.dog must be words"),
         ('[words]\nignore = "yard"', "words.ignore is not one of"),
         ('[quantities]\nlots = "oodle"', "neither a number nor"),
@@ -52,3 +52,9 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
     (file := tmp_path / "words.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_lexicon(extra=file)
+
+
+def test_words_for_an_unknown_category_bring_a_warning_with_the_nearest_name(tmp_path):
+    (file := tmp_path / "words.toml").write_text('[names]\nforklift = "lift truck"')
+    with pytest.warns(UserWarning, match="no category is named 'forklift'. Is it 'forklifts'"):
+        load_lexicon([Category(1, "Forklifts", True)], file)
