@@ -13,6 +13,8 @@ from ray.job_submission import JobStatus, JobSubmissionClient
 from ioid.errors import InputError
 from pipelines import environment, tracking
 
+EXCLUDES = [".git", ".venv", "__pycache__"]
+
 
 class Cluster:
     def __init__(self, address: str) -> None:
@@ -30,10 +32,12 @@ class Cluster:
         if unset := [name for name in variables if name not in os.environ]:
             raise InputError(f"--env {unset[0]}: no such variable is set")
         own = {name: os.environ[name] for name in variables} | {"IOID_GIT_COMMIT": tracking.git_commit()}
+        # Ray leaves out the same by default, but with a warning.
+        os.environ["RAY_OVERRIDE_RUNTIME_ENV_DEFAULT_EXCLUDES"] = ""
         try:
             job = self.client.submit_job(
                 entrypoint=shlex.join(["python", "-m", module, *arguments]),
-                runtime_env={"working_dir": ".", "excludes": [".git"], "env_vars": environment.for_workers() | own},
+                runtime_env={"working_dir": ".", "excludes": EXCLUDES, "env_vars": environment.for_workers() | own},
             )
         except (OSError, RuntimeError, ValueError, AuthenticationError) as error:
             raise InputError(f"the Ray cluster at {self.address} did not take the job: {error}") from None

@@ -31,6 +31,7 @@ DEFAULTS = {
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "RAY_DATA_LOG_LEVEL": "ERROR",
     "RAY_DEDUP_LOGS_SKIP_REGEX": "|".join(CHATTER),
+    "RAY_TRAIN_ENABLE_PRINT_PATCH": "0",  # It prints each line twice.
     # Workers wait at each checkpoint for the controller's next look.
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",
     # About a minute of retries. The standard mode gives up within seconds when several threads fail together.
