@@ -46,8 +46,8 @@ EMBEDDED = {
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
 }
 
-FORWARDED = ("MLFLOW_", "AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION")
-"""Prefixes of the variables that say where the registry and the store are. Nodes have their own keys to the store."""
+FORWARDED = ("MLFLOW_", "AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION", "IOID_PRECISION")
+"""Prefixes of the variables that go to other machines. Those have their own keys to the store."""
 
 
 def prepare() -> None:

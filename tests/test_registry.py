@@ -33,6 +33,14 @@ from tests import tiny_models
 URI = "models:/tiny@champion"
 
 
+@pytest.fixture(scope="module", autouse=True)
+def float32():
+    """In bfloat16, rounding depends on which photos share a batch."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IOID_PRECISION", "float32")
+        yield
+
+
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     """A folder with a model, and with the pretrained weights that it names."""

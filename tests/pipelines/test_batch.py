@@ -30,6 +30,7 @@ def done(tmp_path, monkeypatch, tiny_model):
     monkeypatch.setattr(passes, "run", run)
     monkeypatch.setattr(compute, "connect", lambda params: nullcontext())
     monkeypatch.setattr(compute, "require_shared", lambda urls: None)
+    monkeypatch.setenv("IOID_PRECISION", "float32")  # In bfloat16, rounding depends on the batch.
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "profiles/demo.yaml", "params.yaml")
     shutil.copytree(tiny_model, "model")

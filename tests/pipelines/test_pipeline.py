@@ -30,6 +30,7 @@ class Clone:
             "PYTHONPATH": str(Path(__file__).with_name("guard")),
             "IOID_GUARD_LOG": str(self.guard_log),
             "DVC_SITE_CACHE_DIR": str(base / "dvc"),
+            "IOID_PRECISION": "float32",
             "RAY_worker_niceness": "0",
         }
 
