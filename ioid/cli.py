@@ -4,10 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from ioid.commands import coseg, evaluate, label, predict, review
+from ioid.commands import coseg, evaluate, label, lexicon, predict, review
 from ioid.errors import InputError
 
-COMMANDS = (predict, label, evaluate, coseg, review)
+COMMANDS = (predict, label, lexicon, evaluate, coseg, review)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
