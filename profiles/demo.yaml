@@ -67,8 +67,8 @@ experiments:
   selectors:
     rnn: {width: 32, steps: 300, batch: 16, rates: [0.003, 0.01, 0.03]}
     ciedn: {width: 16, steps: 300, batch: 16, rates: [0.0003, 0.001, 0.003]}
-    logistic: {width: 1, steps: 300, batch: 16, rates: [0.01, 0.03, 0.1]}
-    set: {width: 16, steps: 300, batch: 16, rates: [0.001, 0.003, 0.01]}
+    logistic: {width: 1, steps: 300, batch: 16, rates: [0.03, 0.1, 0.3]}
+    set: {width: 16, steps: 300, batch: 16, rates: [0.003, 0.01, 0.03]}
   attention:  # null leaves out this row of table 3, and with it the only download
     weights: facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056
     long_side: 140

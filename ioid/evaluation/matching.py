@@ -15,7 +15,7 @@ class Segments(NamedTuple):
     category_ids: Sequence[int]
 
     def where(self, keep: Sequence[bool] | np.ndarray) -> "Segments":
-        chosen = np.flatnonzero(keep)
+        chosen = np.flatnonzero(keep).tolist()
         return Segments([self.rles[i] for i in chosen], [self.category_ids[i] for i in chosen])
 
 

@@ -13,6 +13,8 @@ from ioid.experiments import published
 from ioid.experiments.comparisons import MODEL, SELECTORS
 from ioid.experiments.study import Study
 
+MIN_BARS = 8
+
 
 def threshold_curves(study: Study) -> bytes:
     axes, sweep = _axes("Threshold", "Percent, on validation"), study.model.tuning["sweep"]
@@ -41,7 +43,7 @@ def precision_recall(study: Study) -> bytes:
 
 def missed_histogram(study: Study) -> bytes:
     axes = _axes("Instances of interest that extraction misses in an image", "Test images")
-    images, mean = np.bincount(study.missed), study.missed.mean()
+    images, mean = np.bincount(study.missed, minlength=MIN_BARS), study.missed.mean()
     axes.bar(range(len(images)), images)
     axes.axvline(mean, color="black", label=f"mean, {mean:.2f}")
     label = f"the paper's mean on other data, {published.MISSED_PER_IMAGE}"

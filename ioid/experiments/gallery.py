@@ -67,7 +67,9 @@ def _strip(study: Study, index: int, methods: Mapping[str, Method]) -> Strip:
     for title, method in methods.items():
         if not method.verdicts:
             continue
-        selected, wanted = (method.verdicts[index][name] for name in ("selected", "wanted"))
+        # Largest first, as the truth is drawn, so that an instance tends to keep its colour.
+        selected = sorted(method.verdicts[index]["selected"], key=lambda item: -item["share"])
+        wanted = method.verdicts[index]["wanted"]
         rles = [Rle(size=[example["height"], example["width"]], counts=item["counts"]) for item in selected]
         picture = drawing.draw(photo, rles, [study.names[item["category_id"]] for item in selected], [True] * len(rles))
         lists = {

@@ -26,5 +26,6 @@ def run(stage: Stage) -> None:
     digest = hashlib.sha256(stage.fingerprint.encode())
     for scene in table["scene"]:
         digest.update(scene.as_buffer())
-    stage = replace(stage, fingerprint=digest.hexdigest()[:16])
-    publish(stage, run_trials(stage, [Trial(stage.key, stage.params.selection, table)]), METHODS / "map_folders")
+    trial = Trial(stage.key, stage.params.selection, table)
+    methods = run_trials(replace(stage, fingerprint=digest.hexdigest()[:16]), [trial])
+    publish(stage, methods, METHODS / "map_folders")
