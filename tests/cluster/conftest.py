@@ -49,6 +49,7 @@ def first_try(lab):
     drivers = [lab.kill(text, lab.head) for text in ("-m pipelines train_extraction", "-m cluster.job")]
     lab.cluster("fetch").finish()
     fetched = {path.name for path in (lab.project / "outputs").iterdir() if any(path.iterdir())}
+    lab.until_gone("ray::RayTrainWorker")
     lab.hold("")
     return SimpleNamespace(
         log=client.log, trainers=trainers, drivers=drivers, fetched=fetched, keys=lab.keys(CHECKPOINTS)

@@ -74,6 +74,9 @@ class Lab:
             process.kill()
         return len(found)
 
+    def until_gone(self, text):
+        wait_for(lambda: not any(node.descendants(text) for node in (self.head, self.worker)), f"{text} to end")
+
     def hold(self, pattern):
         """Stall writes to paths that match, and only those."""
         (self.services.folder / "next").write_text(pattern)

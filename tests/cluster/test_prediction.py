@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.cluster.hosts import wait_for
 from tests.cluster.lab import BUCKET, MLFLOW
 from tests.pipelines import project
 
@@ -31,8 +32,10 @@ def job(lab, second_try):
     lab.hold("found/part-000(0[4-9]|1)")
     client = lab.cluster(*COMMAND)
     lab.until_held(client)
+    wait_for(lambda: lab.keys("found/part-"), "a finished part", unless_ended=client)
     assert lab.kill("-m pipelines.batch", lab.head)
     client.finish(succeeds=False)
+    lab.until_gone("ray::MapWorker")
     interrupted = lab.keys("found/")
 
     with lab.s3() as s3:
