@@ -103,7 +103,8 @@ class Cosegmenter:
             return partial(deepco3.segment, weights=weights.vgg, training=self.training, propose=propose, device=device)
         if self.method == "saliency":
             return baselines.salient
-        return partial(baselines.ddt if self.method == "ddt" else baselines.dff, network=Vgg(weights.vgg, device))
+        regions = partial(baselines.ddt if "ddt" in self.method else baselines.dff, network=Vgg(weights.vgg, device))
+        return regions if self.method.endswith("-regions") else partial(baselines.localise, method=regions)
 
     def _instances(self, photo: Input, size: tuple[int, int], found: Scored) -> Shared:
         rles, scores = [rle for rle, _ in found], np.array([score for _, score in found], float)

@@ -1,15 +1,17 @@
 """Baselines. Each makes one map of a photo, and takes the connected regions above a level as its instances."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from pycocotools import mask as coco_mask
 from scipy import ndimage
 from torch import Tensor
 
 from ioid import images
 from ioid.coco import masks
-from ioid.coseg import ranking
+from ioid.coseg import proposals, ranking
+from ioid.coseg.files import rectangle
 from ioid.coseg.metrics import Scored
 from ioid.coseg.passes import each
 from ioid.coseg.vgg import BLOCKS, SIDE, Vgg
@@ -47,6 +49,26 @@ def salient(photos: Sequence[Input]) -> list[Scored]:
         return regions(values, float(values.mean()), photo)
 
     return each(find, photos, "Segmenting")
+
+
+def localise(photos: Sequence[Input], *, method: Callable[[Sequence[Input]], list[Scored]]) -> list[Scored]:
+    """`method` as co-localisation, which DDT and DFF were published for: one box a photo, around its largest region.
+
+    The mask is the proposal that fits that box best, from the same proposals that DeepCO3 ranks.
+    """
+
+    def fit(task: tuple[Input, Scored]) -> Scored:
+        if not task[1]:
+            return []
+        photo, (region, score) = task[0].decode(), max(task[1], key=lambda entry: masks.area(entry[0]))
+        candidates = proposals.hierarchical(photo)
+        height, width = candidates[0]["size"]
+        box = np.array(masks.bbox(region)) * np.tile([width / photo.width, height / photo.height], 2)
+        filled = masks.iou(candidates, [rectangle(box, (width, height))])[:, 0]
+        framed = coco_mask.iou([masks.bbox(rle) for rle in candidates], [box.tolist()], [0])[:, 0]
+        return ranking.at_size([(candidates[(filled * framed).argmax()], score)], photo.size)
+
+    return each(fit, list(zip(photos, method(photos), strict=True)), "Proposing")
 
 
 def leading_direction(features: Sequence[Tensor], centre: Tensor) -> Tensor:

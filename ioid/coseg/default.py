@@ -47,7 +47,7 @@ def instances(photo: Image.Image, described: Description, maps: Maps, sam: Sam |
         logits, weights = _prompt(sam, photo, maps), cues.FOR_SAM
     else:
         size = tuple(5 * side for side in described.grid)
-        logits, weights = peaks.clusters(maps, size)[:, None] - 0.5, cues.FOR_CLUSTERS
+        logits, weights = peaks.clusters(maps, size)[:, None].float() - 0.5, cues.FOR_CLUSTERS
     # Each peak or cluster may take only the masks that it prompted.
     owners = torch.arange(len(logits)).repeat_interleave(logits.shape[1])
     large = (logits > 0).sum((2, 3)).flatten() > LEAST_PIXELS

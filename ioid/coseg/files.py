@@ -1,7 +1,7 @@
 """Masks that another program made, as a COCO results list: its answers, or its proposals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
@@ -41,9 +41,13 @@ class ResultsFile:
         """A box without a mask stands for its rectangle."""
         segmentation = self.records.entries[row].get("segmentation")
         if not segmentation and len(self.boxes[row] or ()) == 4:
-            x, y, w, h = self.boxes[row]
-            segmentation = [[x, y, x + w, y, x + w, y + h, x, y + h]]
+            return rectangle(self.boxes[row], size)
         try:
             return masks.to_rle(segmentation, size[1], size[0])
         except InputError as error:
             raise self.records.error(row, str(error)) from None
+
+
+def rectangle(box: Iterable[float], size: tuple[int, int]) -> masks.Rle:
+    x, y, w, h = box
+    return masks.to_rle([[x, y, x + w, y, x + w, y + h, x, y + h]], size[1], size[0])

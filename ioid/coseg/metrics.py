@@ -66,4 +66,4 @@ def _match(truth: Truth, scored: Scored, threshold: float) -> list[tuple[float, 
 
 
 def _box_iou(rle: Rle, others: Sequence[Rle]) -> float:
-    return coco_mask.iou([masks.bbox(rle)], [masks.bbox(other) for other in others], [0] * len(others)).max()
+    return float(coco_mask.iou([masks.bbox(rle)], [masks.bbox(other) for other in others], [0] * len(others)).max())

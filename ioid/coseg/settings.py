@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from ioid.errors import InputError
 
-MethodName = Literal["default", "fast", "deepco3", "ddt", "dff", "saliency"]
+MethodName = Literal["default", "fast", "deepco3", "ddt", "dff", "ddt-regions", "dff-regions", "saliency"]
 METHODS: tuple[MethodName, ...] = get_args(MethodName)
 Layer = Literal["conv1", "conv2", "conv3", "conv4", "conv5", "fc6", "head"]
 LAYERS: tuple[Layer, ...] = get_args(Layer)
@@ -28,8 +28,8 @@ class Training:
     first_layer: Layer = "fc6"
     """The layers before this one are frozen, and run once a photo."""
     epochs: int = 10
-    lr: float = 1e-5
-    head_lr: float = 1e-3
+    lr: float = 3e-6
+    head_lr: float = 2e-4
     seed: int = 0
 
     def __post_init__(self) -> None:
