@@ -16,6 +16,7 @@ from ioid.training.recipe import Recipe
 from pipelines.compute import RayParams
 from pipelines.data import FetchParams
 from pipelines.experiments.params import ExperimentsParams
+from pipelines.stages.coseg_params import CosegParams
 
 PARAMS_FILE = Path("params.yaml")
 
@@ -65,6 +66,7 @@ class Params:
     fusion: FusionConfig
     selection: SelectionParams
     experiments: ExperimentsParams
+    coseg: CosegParams
     registry: RegistryParams
     ray: RayParams
 

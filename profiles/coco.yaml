@@ -48,6 +48,9 @@ experiments:
     logistic: {width: 1, steps: 20000, batch: 64, rates: [0.003, 0.01, 0.03]}
     set: {width: 96, steps: 20000, batch: 64, rates: [0.0003, 0.001, 0.003]}
   attention: {long_side: 448}
+coseg:
+  groups: {dataset: coco-voc, root: data/coco, min_photos: 10}
+  methods: [default, fast, deepco3, ddt, dff]
 registry:
   name: ioid
 ray:

@@ -75,6 +75,18 @@ experiments:
   map_folders: {}
   results_files: {}
 
+coseg:
+  groups: {dataset: demo, root: ., min_photos: 4}  # or folders, coco-voc, coco-nonvoc, voc12 or soc, under root
+  methods: [fast, saliency]
+  training: {first_layer: fc6, epochs: 10, lr: 0.000003, head_lr: 0.0002, seed: 0}
+  proposals: null
+  results_files: {}
+  weights:
+    dino: facebook/dinov2-base@f9e44c814b77203eaa57a6bdbbd535f21ede1415
+    fast_dino: facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056
+    sam: facebook/sam-vit-base@70c1a07f894ebb5b307fd9eaaee97b9dfc16068f
+    vgg: timm/vgg16.tv_in1k@b8d8aa2dd860af9233c8c67385a8097fd6c35d3f
+
 registry:
   name: ioid-demo
 

@@ -53,6 +53,10 @@ experiments:
     logistic: {width: 1, steps: 20000, batch: 64, rates: [0.003, 0.01, 0.03]}
     set: {width: 96, steps: 20000, batch: 64, rates: [0.0003, 0.001, 0.003]}
   attention: {long_side: 448}
+coseg:
+  groups: {dataset: coco-voc, root: data/coco, min_photos: 10}
+  methods: [deepco3, ddt, dff]
+  training: {first_layer: conv1, epochs: 40, lr: 0.000001, head_lr: 0.000001}
 registry:
   name: ioid-paper
 ray:

@@ -67,6 +67,9 @@ experiments:
     logistic: {width: 1, steps: 400, batch: 32, rates: [0.01, 0.03, 0.1]}
     set: {width: 32, steps: 400, batch: 32, rates: [0.001, 0.003, 0.01]}
   attention: {long_side: 336}
+coseg:
+  groups: {dataset: folders, root: ../shared/data/coseg, min_photos: 10}
+  methods: [default, fast, deepco3, ddt, dff]
 registry:
   name: ioid-sample
 ray:

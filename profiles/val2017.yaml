@@ -36,5 +36,7 @@ experiments:
     ciedn: {width: 32, steps: 3000, batch: 16, rates: [0.0001, 0.0003, 0.001]}
     logistic: {width: 1, steps: 3000, batch: 32, rates: [0.01, 0.03, 0.1]}
     set: {width: 32, steps: 3000, batch: 32, rates: [0.001, 0.003, 0.01]}
+coseg:
+  groups: {dataset: coco-voc, root: data/coco, min_photos: 10}
 registry:
   name: ioid-val2017

@@ -1,12 +1,12 @@
 """Groups of photos with their true masks, built as DeepCO3's were: one category a photo, and enough photos of it."""
 
 import glob
+import os
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from ioid.coco import masks
 from ioid.coco.annotations import Annotations, read_annotations
 from ioid.coco.categories import plain_name
 from ioid.coseg.metrics import Truth
+from ioid.coseg.settings import Dataset
 from ioid.errors import InputError
 from ioid.sources import Photo
 
-Dataset = Literal["folders", "coco-voc", "coco-nonvoc", "voc12", "soc"]
 FORMAT = 1
 MIN_PHOTOS = 10
 VOC = (
@@ -40,7 +40,7 @@ Groups = dict[str, list[Member]]
 
 def build(dataset: Dataset, root: storage.Location, min_photos: int = MIN_PHOTOS) -> Groups:
     """The groups of a dataset that lies under `root` in its own layout, by category."""
-    root = storage.absolute(root)
+    root = os.fspath(root)
     readers = {"folders": _folders, "coco-voc": _coco, "coco-nonvoc": _coco, "voc12": _voc12, "soc": _soc}
     groups = defaultdict(list)
     for name, member in readers[dataset](root):
@@ -71,11 +71,15 @@ def write(url: storage.Location, groups: Groups) -> None:
 
 
 def read(url: storage.Location) -> Groups:
+    """With paths made absolute, since workers have working folders of their own."""
     saved = storage.read_json(url)
     if saved.get("format") != FORMAT:
         raise InputError(f"{url}: it has format {saved.get('format')}, but this ioid reads format {FORMAT}")
     return {
-        name: [Member(Photo(**member["photo"]), Truth(**member["truth"])) for member in members]
+        name: [
+            Member(Photo(**(m["photo"] | {"url": storage.absolute(m["photo"]["url"])})), Truth(**m["truth"]))
+            for m in members
+        ]
         for name, members in saved["groups"].items()
     }
 

@@ -7,6 +7,7 @@ from ioid.errors import InputError
 
 MethodName = Literal["default", "fast", "deepco3", "ddt", "dff", "ddt-regions", "dff-regions", "saliency"]
 METHODS: tuple[MethodName, ...] = get_args(MethodName)
+Dataset = Literal["folders", "coco-voc", "coco-nonvoc", "voc12", "soc"]
 Layer = Literal["conv1", "conv2", "conv3", "conv4", "conv5", "fc6", "head"]
 LAYERS: tuple[Layer, ...] = get_args(Layer)
 
