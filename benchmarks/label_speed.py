@@ -61,13 +61,13 @@ def costs(kind: str, images: int) -> dict[str, Cost]:
 
 
 def main() -> None:
-    print("| Annotations | Step | A tenth: s | GB | Whole: s | CPU s | GB | CPU time against `json.load` |")
+    print("| Annotations | Step | A tenth: CPU s | GB | Whole: s | CPU s | GB | CPU time against `json.load` |")
     print("|---" * 8 + "|")
     for kind in ("panoptic", "instances"):
         tenth, whole = costs(kind, IMAGES // 10), costs(kind, IMAGES)
         for step, cost in whole.items():
             figures = (
-                tenth[step].seconds,
+                tenth[step].cpu_seconds,
                 tenth[step].gigabytes,
                 *cost,
                 cost.cpu_seconds / whole["json.load"].cpu_seconds,
