@@ -32,7 +32,7 @@ from pipelines import feed, profiles
 from pipelines.params import Params
 
 STEPS = 4
-SELECTOR_STEPS = 40
+SELECTOR_STEPS = 100
 """CIEDN's steps are cheap, and Adam's first few overshoot."""
 CPU = torch.device("cpu")
 
