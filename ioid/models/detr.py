@@ -15,7 +15,6 @@ from ioid.models.extractor import Extractor
 from ioid.models.label_ids import label_matrix
 from ioid.models.layers import crop, masked_mean
 from ioid.models.mask_head import SIDE, MaskHead, frame
-from ioid.models.stuff import class_probabilities
 from ioid.models.stuff_head import StuffHead
 from ioid.models.structures import Features, Proposals, Target
 
@@ -50,7 +49,7 @@ class DetrExtractor(Extractor):
         classes, boxes = classes.gather(1, slots), features["boxes"].take_along_dim(slots[..., None], 1)
         masks = self.mask_head(features, slots, classes, boxes).sigmoid()
         proposals = Proposals(classes, scores * (scores >= config.min_score), frame(boxes), masks)
-        return proposals, class_probabilities(self.stuff_head(features))
+        return proposals, self.stuff_head(features)
 
     def losses(self, features: Features, targets: Sequence[Target], parts: Collection[str]) -> dict[str, Tensor]:
         losses = self._mask_losses(features, targets) if "things" in parts else {}

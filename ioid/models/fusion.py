@@ -15,6 +15,7 @@ DUPLICATE_IOU = 0.6
 """A proposal that overlaps a better one this much is the same object under another name."""
 MAX_COVERED = 0.5
 """A proposal is dropped if better ones take more than this share of it."""
+SMALL_FIRST = 0.4
 COARSE_SIDE = 96
 """Overlaps are judged on a grid of at most this side."""
 MAX_STUFF = 255 - MAX_PROPOSALS
@@ -27,9 +28,8 @@ def fuse(proposals: Proposals, semantic: Tensor, things: int, size: tuple[int, .
     """
     coarse = (min(size[0], COARSE_SIDE), min(size[1], COARSE_SIDE))
     kept, visible = _survivors(proposals, coarse)
-    claims = (proposals.masks - 0.5) * (proposals.scores * kept)[..., None, None]
-    id_map = _winners(paste(claims, proposals.frames, size))
-    stuff_classes, stuff_map = _stuff(semantic, things, size, min_stuff_area)
+    id_map = _winners(paste(_claims(proposals) * kept[..., None, None], proposals.frames, size))
+    stuff_classes, stuff_map = _stuff(semantic, things, id_map, min_stuff_area)
     count = proposals.classes.shape[1]
     id_map = torch.where((id_map == 0) & (stuff_map > 0), stuff_map + count, id_map)
 
@@ -70,6 +70,12 @@ def _interpolation(start: Tensor, end: Tensor, cells: int, pixels: int) -> Tenso
     return (cell[..., None] - torch.arange(cells, device=start.device)).abs_().neg_().add_(1).clamp_(min=0)
 
 
+def _claims(proposals: Proposals) -> Tensor:
+    """Positive inside each mask. A small thing outbids a large one, whose mask is too coarse to leave it a hole."""
+    areas = (proposals.frames[..., 2:] - proposals.frames[..., :2]).prod(-1) * proposals.masks.mean((2, 3))
+    return (proposals.masks - 0.5) * (proposals.scores * (areas + 1e-4) ** -SMALL_FIRST)[..., None, None]
+
+
 def _winners(claims: Tensor) -> Tensor:
     """The uint8 id map of the strongest positive claim on each pixel. Overwrites the float32 (B, K, H, W) `claims`.
 
@@ -85,7 +91,7 @@ def _winners(claims: Tensor) -> Tensor:
 
 def _survivors(proposals: Proposals, grid: tuple[int, int]) -> tuple[Tensor, Tensor]:
     """Which proposals stay, and the share of each that the others leave visible."""
-    claims = paste((proposals.masks - 0.5) * proposals.scores[..., None, None], proposals.frames, grid)
+    claims = paste(_claims(proposals), proposals.frames, grid)
     inside = (claims > 0).flatten(2).float()
     shared = inside @ inside.mT
     areas = shared.diagonal(dim1=1, dim2=2)
@@ -99,10 +105,13 @@ def _survivors(proposals: Proposals, grid: tuple[int, int]) -> tuple[Tensor, Ten
     return kept & (visible >= 1 - MAX_COVERED), visible
 
 
-def _stuff(semantic: Tensor, things: int, size: tuple[int, ...], min_area: float) -> tuple[Tensor, Tensor]:
+def _stuff(semantic: Tensor, things: int, claimed: Tensor, min_area: float) -> tuple[Tensor, Tensor]:
     """The (B, S) stuff classes that may be large enough, and their id map."""
     # Channel 0 is any thing: where it wins there is no stuff, even if no proposal claims the pixel.
-    merged = torch.cat([semantic[:, :things].sum(1, keepdim=True), semantic[:, things:]], 1)
+    # Beside a claimed pixel it is only that thing's blur, and would leave a halo.
+    beside = F.adaptive_max_pool2d((claimed > 0).float()[:, None], (semantic.shape[2], semantic.shape[3]))
+    beside = F.max_pool2d(beside, 3, 1, 1)
+    merged = torch.cat([semantic[:, :things].sum(1, keepdim=True) * (1 - beside), semantic[:, things:]], 1)
     shares = _histogram(merged.argmax(1).flatten(1), merged.shape[1])[:, 1:] / merged[0, 0].numel()
     order = shares.argsort(dim=1, descending=True, stable=True)
     large = shares.gather(1, order) > min_area / 2
@@ -110,7 +119,7 @@ def _stuff(semantic: Tensor, things: int, size: tuple[int, ...], min_area: float
     order, large = order[:, :count], large[:, :count]
     chosen = merged[:, 1:].take_along_dim(order[..., None, None], 1) * large[..., None, None]
     rivals = torch.cat([merged[:, :1] + 1e-6, chosen], 1).contiguous()
-    return order + things, _winners(resize(rivals, size)) - 1
+    return order + things, _winners(resize(rivals, claimed.shape[-2:])) - 1
 
 
 def _measure(id_map: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,8 @@ SIDE = 48
 MARGIN = 0.12
 """A mask's frame reaches this share of the box beyond each side, since boxes are not exact."""
 AFFINITIES = 4
-HINTS = 4 + 2 + 2 + AFFINITIES
+SHARPNESS = {"dino": (8, 25), "memory": (15,)}
+HINTS = 4 + 3 + 2 + 2 + AFFINITIES
 
 
 def frame(boxes: Tensor) -> Tensor:
@@ -23,7 +24,7 @@ class MaskHead(nn.Module):
     """A small U-Net over each frame, steered by the detector's query.
 
     Beside learnt features it is given hints that hold for any category: how much each cell resembles the middle of the
-    box and the ring around it, and which other boxes cover it.
+    box and the ring around it, how many of its lookalikes lie in the box, and which other boxes cover it.
     """
 
     def __init__(self, channels: dict[str, int], classes: int, width: int) -> None:
@@ -69,14 +70,15 @@ class MaskHead(nn.Module):
         frames, memory = frame(boxes), features["memory"]
         keys = self.keys(memory).unflatten(1, (AFFINITIES, -1))
         affinity = torch.einsum("bkac,bachw->bkahw", self.queries(queries).unflatten(2, (AFFINITIES, -1)), keys) / 4
-        own_maps = (_likeness(features["dino"], boxes), torch.cat([_likeness(memory, boxes), affinity], 2))
+        own_maps = (_likeness(features, "dino", boxes), torch.cat([_likeness(features, "memory", boxes), affinity], 2))
         hints = [crop(maps.flatten(0, 1), frames.flatten(0, 1)[:, None], SIDE // 2)[:, 0] for maps in own_maps]
         hints += [_rivals(features, slots, boxes).flatten(0, 1), coordinates(hints[0])]
         return torch.cat([hint.to(affinity.dtype) for hint in hints], 1).unflatten(0, slots.shape)
 
 
-def _likeness(maps: Tensor, boxes: Tensor) -> Tensor:
-    """(B, K, 2, h, w): each cell's cosine with the middle of each box, and with the ring around it."""
+def _likeness(features: Features, name: str, boxes: Tensor) -> Tensor:
+    """(B, K, C, h, w): each cell's cosine with the middle of each box and with the ring around it, then `_kinship`."""
+    maps = features[name]
     height, width = maps.shape[-2:]
     cells = F.normalize((maps - maps.mean((2, 3), keepdim=True)).flatten(2), dim=1)
     centre, half = (boxes[..., :2] + boxes[..., 2:]) / 2, (boxes[..., 2:] - boxes[..., :2]) / 2
@@ -89,7 +91,25 @@ def _likeness(maps: Tensor, boxes: Tensor) -> Tensor:
     middle = torch.exp(-2 * (y[..., :, None] ** 2 + x[..., None, :] ** 2))
     weights = torch.stack([middle, (reach > 1) * torch.exp(-reach)], 2).flatten(3).flatten(1, 2)
     prototypes = F.normalize(weights.to(cells.dtype) @ cells.mT, dim=2)
-    return 2 * (prototypes @ cells).view(*boxes.shape[:2], 2, height, width)
+    cosines = 2 * (prototypes @ cells).unflatten(1, (-1, 2))
+    kinship = _kinship(cells, _coverage(boxes, height, width), SHARPNESS[name])
+    return torch.cat([cosines, kinship.to(cosines.dtype)], 2).unflatten(3, (height, width))
+
+
+def _kinship(cells: Tensor, inside: Tensor, sharpness: tuple[int, ...]) -> Tensor:
+    """The share of each cell's lookalikes that lie in each box. Background has its like outside the box too."""
+    cosines = (cells.mT @ cells).float()
+    cosines.diagonal(dim1=1, dim2=2).fill_(-1)
+    return torch.stack([inside @ (cosines * factor).softmax(-1).mT for factor in sharpness], 2) * 4 - 2
+
+
+def _coverage(boxes: Tensor, height: int, width: int) -> Tensor:
+    """(B, K, cells): the share of each cell that each box covers."""
+    across, down = (
+        (boxes[..., axis::2, None] * side - torch.arange(side, device=boxes.device)).clamp(0, 1).diff(dim=2)
+        for axis, side in enumerate((width, height))
+    )
+    return (down.mT * across).flatten(2)
 
 
 def _rivals(features: Features, slots: Tensor, boxes: Tensor) -> Tensor:

@@ -6,45 +6,71 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ioid.models.layers import coordinates, masked_mean
+from ioid.models.layers import coordinates, masked_mean, resize
 from ioid.models.structures import Features, Target
-from ioid.models.stuff import channel_map, semantic_loss
+from ioid.models.stuff import channel_map
 
+SCALES = {"dino": 0.25, "c4": 0.5, "c2": 0.5}
 NAMED_SHARE = 0.25
 """Stuff that the captions name is taken to fill at least this share of the background."""
-WEAK_WEIGHT = 0.3
+WEAK_WEIGHT = 0.07
+"""Of a photo without stuff masks, against one with them."""
 
 
 class StuffHead(nn.Module):
-    """Linear in each DINOv2 patch, its neighbourhood and the whole photo: more capacity overfits a hundred photos."""
+    """Linear in each cell, its neighbourhood and the whole photo: more capacity overfits a hundred photos.
+
+    It says which stuff a cell is or that it is a thing, and apart from that, which thing it would be.
+    """
 
     def __init__(self, channels: dict[str, int], things: int, classes: int) -> None:
         super().__init__()
         self.things = things
-        self.patch = nn.Conv2d(channels["dino"] + 2, classes + 1, 1)
-        self.nearby = nn.Conv2d(channels["dino"], classes + 1, 1, bias=False)
-        self.scene = nn.Conv2d(channels["dino"], classes + 1, 1, bias=False)
-        self.dropout = nn.Dropout(0.2)
-        for layer in (self.patch, self.nearby, self.scene):
-            nn.init.zeros_(layer.weight)
+        inputs = sum(channels[name] for name in SCALES) + 2
+        self.cell = nn.Conv2d(inputs, classes + 1, 1)
+        self.nearby, self.scene = (nn.Conv2d(inputs, classes + 1, 1, bias=False) for _ in range(2))
+        self.dropout = nn.Dropout2d(0.4)
+        for parameter in self.parameters():
+            nn.init.zeros_(parameter)
 
     def forward(self, features: Features) -> Tensor:
-        x = self.dropout(features["dino"]) / 4
-        logits = self.patch(torch.cat([x, coordinates(x)], 1)).float()
-        nearby = F.avg_pool2d(self.nearby(x).float(), 5, 1, 2, count_include_pad=False)
-        return logits + nearby / 2 + self.scene(x.mean((2, 3), keepdim=True)) / 2
+        """(B, classes, h, w) probabilities."""
+        which_thing, kind = self._log_probabilities(features)
+        return torch.cat([which_thing + kind[:, :1], kind[:, 1:]], 1).exp()
 
     def losses(self, features: Features, targets: Sequence[Target]) -> dict[str, Tensor]:
-        logits = self(features)
-        weak = [self._weak_loss(image, target) for image, target in zip(logits, targets, strict=True)]
-        return {"stuff": semantic_loss(logits, targets), "named_stuff": WEAK_WEIGHT * torch.stack(weak).mean()}
+        images = zip(*self._log_probabilities(features), targets, strict=True)
+        losses = torch.stack([self._losses(thing, kind, target) for thing, kind, target in images]).mean(0)
+        return dict(zip(("thing_class", "stuff", "named_stuff"), losses, strict=True))
 
-    def _weak_loss(self, logits: Tensor, target: Target) -> Tensor:
+    def _log_probabilities(self, features: Features) -> tuple[Tensor, Tensor]:
+        """Over the things; and over "a thing", then the stuff."""
+        maps = [resize(features[name], features["dino"].shape[-2:]) * scale for name, scale in SCALES.items()]
+        x = self.dropout(torch.cat([*maps, coordinates(maps[0])], 1))
+        nearby = F.avg_pool2d(self.nearby(x).float(), 5, 1, 2, count_include_pad=False)
+        logits = self.cell(x) + nearby + self.scene(x.mean((2, 3), keepdim=True)) / 4
+        return logits[:, : self.things].log_softmax(1), logits[:, self.things :].log_softmax(1)
+
+    def _losses(self, which_thing: Tensor, kind: Tensor, target: Target) -> Tensor:
+        truth = channel_map(target, kind.shape[-2:]).flatten()
+        which_thing, kind = which_thing.flatten(1), kind.flatten(1)
+        thing_loss = -which_thing.gather(0, (truth - 1).clamp(0, self.things - 1)[None])[0]
+        kind_loss = -kind.gather(0, (truth - self.things).clamp(min=0)[None])[0]
+        unknown = (truth == 0) & ~target.has_stuff
+        weight = torch.where(target.has_stuff, 1, WEAK_WEIGHT)
+        return torch.stack(
+            [
+                WEAK_WEIGHT * masked_mean(thing_loss, (truth > 0) & (truth <= self.things)),
+                weight * (kind_loss * (truth > 0)).mean(),
+                weight * self._weak_loss(kind[1:], target.mentions[self.things :], unknown),
+            ]
+        )
+
+    def _weak_loss(self, stuff: Tensor, mentions: Tensor, background: Tensor) -> Tensor:
         """Without stuff masks: the background is some stuff, and its likeliest part is stuff that the captions name."""
-        background = (channel_map(target, logits.shape[-2:]) == 0).flatten() & ~target.has_stuff
-        stuff = logits.flatten(1).log_softmax(0)[self.things + 1 :]
-        mentions = target.mentions[self.things :]
+        if not len(stuff):
+            return stuff.sum()
         named = (stuff + (mentions / mentions.max().clamp(min=1e-6) + 1e-9).log()[:, None]).logsumexp(0)
         rank = named.detach().masked_fill(~background, -torch.inf).argsort(descending=True).argsort()
         likeliest = background & (rank < NAMED_SHARE * background.sum())
-        return masked_mean(-stuff.logsumexp(0), background) + mentions.max() * masked_mean(-named, likeliest)
+        return -(stuff.logsumexp(0) * background).mean() + mentions.max() * masked_mean(-named, likeliest)
