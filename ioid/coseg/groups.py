@@ -92,8 +92,12 @@ def _folders(root: str) -> Iterator[tuple[str, Member]]:
 
 
 def _coco(root: str) -> Iterator[tuple[str, Member]]:
-    for url in _find(root, "annotations/instances_*.json"):
-        file, split = read_annotations(url), url.rpartition("instances_")[2].removesuffix(".json")
+    """COCO's annotation archive covers both splits, so a split counts only if its photos are there."""
+    files = {url: url.rpartition("instances_")[2][:-5] for url in _find(root, "annotations/instances_*.json")}
+    if not (present := {url: split for url, split in files.items() if storage.exists(storage.join(root, split))}):
+        raise InputError(f"{root}: it has no folder of photos named {' or '.join(files.values())}")
+    for url, split in present.items():
+        file = read_annotations(url)
         names, categories = {c.id: plain_name(c.name) for c in file.categories}, file.segments["category_id"].to_numpy()
         listed, crowd = file.images.to_pylist(), file.segments["iscrowd"].to_numpy()
         for row, rows in _rows_by_image(file).items():
@@ -127,9 +131,9 @@ def _soc(root: str) -> Iterator[tuple[str, Member]]:
 
 
 def _member(folder: str, mask_name: str, id_map: np.ndarray, unlabelled: Iterable[int]) -> Member:
-    """The photo's id is the last number in its name, underscores aside: 2007000032 for 2007_000032."""
+    """The photo's id is the number that ends its name, with VOC's year: 2007000032 for 2007_000032."""
     stem = mask_name.removesuffix(".png")
-    if not (number := re.search(r"\d[\d_]{0,14}$", stem)):
+    if not (number := re.search(r"(^\d{4}_)?\d{1,12}$", stem)):
         raise InputError(f"{folder}: the name {stem} does not end in a number")
     ids = sorted(set(np.unique(id_map).tolist()) - set(unlabelled))
     photo = Photo(storage.join(folder, f"{stem}.jpg"), f"{stem}.jpg", int(number[0].replace("_", "")))

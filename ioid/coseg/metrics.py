@@ -1,7 +1,7 @@
 """Mask average precision and CorLoc of one group, as DeepCO3 reports them, in percent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from pycocotools import mask as coco_mask
@@ -18,7 +18,7 @@ Scored = Sequence[tuple[Rle, float]]
 @dataclass(frozen=True)
 class Truth:
     instances: Sequence[Rle]
-    crowds: Sequence[Rle] = ()
+    crowds: Sequence[Rle] = field(default_factory=list)
 
 
 def score_group(truths: Sequence[Truth], found: Sequence[Scored]) -> dict[str, float]:
