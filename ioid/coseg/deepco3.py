@@ -89,7 +89,7 @@ def _instances(network: Vgg, task: tuple[Input, Sequence[Rle]]) -> Scored:
     size = tuple(proposals[0]["size"])
     logits, responses = network.respond(network.pixels(photo))
     cosaliency = resize(logits[None, None], size)[0, 0].sigmoid()
-    responses = F.normalize(resize(responses[None], size)[0], p=1, dim=(1, 2))
+    responses = F.normalize(resize(responses[None], size)[0].flatten(1), p=1).unflatten(1, size)
     scores, step = [], max(1, PIXELS_AT_ONCE // cosaliency.numel())
     for start in range(0, len(proposals), step):
         # Transposed, since RLE decodes down the columns.

@@ -31,7 +31,7 @@ class Vgg(nn.Module):
 
         self.blocks = [[layer(f"features.{number}") for number in block] for block in BLOCKS]
         self.fc6 = layer(FC6)
-        self.head = nn.Linear(len(self.fc6.weight), 1)
+        self.head = nn.Linear(len(self.fc6["weight"]), 1)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
         self.layers = nn.ModuleList([*map(nn.ModuleList, self.blocks), self.fc6, self.head])
@@ -50,7 +50,7 @@ class Vgg(nn.Module):
                 if index == len(BLOCKS):
                     return self._fc6(maps)
                 for conv in self.blocks[index]:
-                    maps = F.conv2d(maps, conv.weight, conv.bias, padding=1).relu_()
+                    maps = F.conv2d(maps, conv["weight"], conv["bias"], padding=1).relu_()
         return maps
 
     def logits(self, features: Tensor) -> Tensor:
@@ -68,11 +68,11 @@ class Vgg(nn.Module):
         for block in self.blocks:
             steps = []
             for conv in block:
-                weight = conv.weight.to(dtype)
+                weight = conv["weight"].to(dtype)
                 # Only the photo itself has negative values.
                 shifted, positive = maps - maps.min().clamp(max=0), weight.relu()
                 steps.append((shifted, positive, _inverse(F.conv2d(shifted, positive, padding=1))))
-                maps = F.conv2d(maps, weight, conv.bias.to(dtype), padding=1).relu_()
+                maps = F.conv2d(maps, weight, conv["bias"].to(dtype), padding=1).relu_()
             maps, winners = F.max_pool2d(maps, 2, return_indices=True)
             trail.append((steps, winners))
         with precision.mixed(self.device):
@@ -81,20 +81,20 @@ class Vgg(nn.Module):
         responses = []
         for response in self._through_fc6(maps, features, peaks(logits)).to(dtype).split(1):
             for steps, winners in reversed(trail):
-                response = F.max_unpool2d(response.contiguous(memory_format=torch.channels_last), winners, 2)
+                response = F.max_unpool2d(response.contiguous(memory_format=torch.channels_last), winners, (2, 2))
                 for shifted, positive, inverse in reversed(steps):
                     response = F.conv_transpose2d(response.mul_(inverse), positive, padding=1).mul_(shifted)
             responses.append(response[0].float().sum(0))
         return logits, torch.stack(responses)
 
     def _fc6(self, maps: Tensor) -> Tensor:
-        rows = F.linear(_windows(maps), self.fc6.weight.flatten(1), self.fc6.bias).relu()
+        rows = F.linear(_windows(maps), self.fc6["weight"].flatten(1), self.fc6["bias"]).relu()
         return rows.mT.unflatten(2, maps.shape[2:])
 
     def _through_fc6(self, maps: Tensor, features: Tensor, cells: Tensor) -> Tensor:
         """The (K, C, h, w) responses in fc6's input. Only the window under each peak takes part."""
         shares = F.normalize(features[0].flatten(1).T[cells] * self.head.weight.relu(), p=1, dim=1)
-        windows, positive = _windows(maps)[0, cells].float(), self.fc6.weight.flatten(1).relu()
+        windows, positive = _windows(maps)[0, cells].float(), self.fc6["weight"].flatten(1).relu()
         placed = windows.new_zeros(len(cells), windows.shape[1], maps[0, 0].numel())
         placed[torch.arange(len(cells)), :, cells] = windows * ((shares * _inverse(windows @ positive.T)) @ positive)
         return F.fold(placed, maps.shape[2:], WINDOW, padding=WINDOW // 2)
