@@ -30,16 +30,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ioid import outputs, runtime, sources, storage
-    from ioid.coseg import groups, report
+    from ioid.coseg import files, groups, report
 
     photos = sources.list_photos([args.folder])
     members = groups.read_truth(args.truth, photos) if args.truth else None
+    theirs = files.ResultsFile(args.results).require_any(photos) if args.results else None
     training = PUBLISHED if args.published else Training()
     training = training if args.epochs is None else replace(training, epochs=args.epochs)
     runtime.reuse_memory()
     with runtime.loading():
         from ioid.coseg.api import Cosegmenter
-    results = Cosegmenter(args.method, training, args.proposals, args.results, device=args.device).run(photos)
+    results = Cosegmenter(args.method, training, args.proposals, theirs, device=args.device).run(photos)
     failures = outputs.write_results(args.out, results, total=len(photos), draw=args.draw)
     storage.write_json(storage.join(args.out, "boxes.json"), report.boxes(results), indent=True)
     if members:

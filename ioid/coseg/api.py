@@ -54,8 +54,8 @@ class Cosegmenter:
     training: Training = field(default_factory=Training)
     proposals: storage.Location | None = None
     """For deepco3, in place of hierarchical grouping: a COCO results file, or a folder of MCG's `.mat` files."""
-    results: storage.Location | None = None
-    """A COCO results file that stands in for the method."""
+    results: ResultsFile | None = None
+    """Another program's masks, which stand in for the method."""
     weights: Weights = field(default_factory=Weights)
     device: str | None = None
 
@@ -86,7 +86,7 @@ class Cosegmenter:
     def _method(self) -> Method:
         # Each method imports only its own libraries, which takes seconds.
         if self.results:
-            return partial(_look_up, ResultsFile(self.results))
+            return partial(_look_up, self.results)
         device, weights = _device(self.device), self.weights
         if self.method in ("default", "fast"):
             from ioid.coseg import default, dino, sam
@@ -114,7 +114,6 @@ class Cosegmenter:
 
 
 def _look_up(file: ResultsFile, photos: Sequence[Input]) -> list[Scored]:
-    file.require_any([(photo.file_name, photo.image_id) for photo in photos])
     return [file.of(photo.file_name, photo.image_id, photo.decode().size) for photo in photos]
 
 
@@ -126,4 +125,10 @@ def _proposer(location: storage.Location | None) -> Callable[[Input], Sequence[R
     if sources.is_collection(location):
         return lambda photo: proposals.read_mcg(location, photo.file_name)
     file = ResultsFile(location)
-    return lambda photo: [rle for rle, _ in _look_up(file, [photo])[0]]
+
+    def read(photo: Input) -> list[Rle]:
+        if not (found := _look_up(file, [photo])[0]):
+            raise InputError(f"{location}: it has no proposal for {photo.file_name}")
+        return [rle for rle, _ in found]
+
+    return read

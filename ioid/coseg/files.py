@@ -1,7 +1,8 @@
 """Masks that another program made, as a COCO results list: its answers, or its proposals."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from typing import Self
 
 import pyarrow as pa
 
@@ -10,6 +11,7 @@ from ioid.coco import masks
 from ioid.coco.records import Records
 from ioid.coseg.metrics import Scored
 from ioid.errors import InputError
+from ioid.sources import Photo
 
 
 class ResultsFile:
@@ -27,10 +29,11 @@ class ResultsFile:
         for row, id in enumerate(records.column("image_id", pa.int64(), required=not all(names)).to_pylist()):
             self.rows[names[row] or id].append(row)
 
-    def require_any(self, photos: Sequence[tuple[str, int]]) -> None:
-        """Refuse a file that is about other photos than these (file name, image id)s."""
-        if self.rows and not any(key in self.rows for photo in photos for key in photo):
+    def require_any(self, photos: Iterable[Photo]) -> Self:
+        """Refuse a file that is about other photos."""
+        if self.rows and not any(photo.file_name in self.rows or photo.image_id in self.rows for photo in photos):
             raise InputError(f"{self.records.url}: none of its entries has the file_name or image_id of a photo")
+        return self
 
     def of(self, file_name: str, image_id: int, size: tuple[int, int]) -> Scored:
         """Best first. `size` is the photo's width and height."""

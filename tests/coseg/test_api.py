@@ -7,6 +7,7 @@ from PIL import Image
 import ioid
 from ioid.cli import main
 from ioid.coseg import default, dino, sam
+from ioid.coseg.files import ResultsFile
 from ioid.coseg.settings import METHODS, Training
 from ioid.errors import InputError
 
@@ -81,6 +82,12 @@ def test_another_methods_results_are_scored(folder, truth, tmp_path):
     assert json.loads((tmp_path / "out/scores.json").read_text())["ap50"] == pytest.approx(200 / 3)
 
 
+def test_results_for_other_photos_are_refused(folder, tmp_path, capsys):
+    results = write(tmp_path / "theirs.json", [block(9)])
+    assert main(["coseg", str(folder), "--out", str(tmp_path / "out"), "--results", results]) == 2
+    assert "none of its entries" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(("kept", "message"), [(0, "no photos found"), (1, "at least 2 readable photos, but has 1")])
 def test_too_few_photos_get_a_clear_error_and_no_output(folder, tmp_path, capsys, kept, message):
     for path in sorted(folder.iterdir())[kept:]:
@@ -94,8 +101,8 @@ def test_bad_input_names_its_cause(folder, tmp_path):
     for options, message in (
         ({"method": "best"}, "must be one of"),
         ({"proposals": "p.json"}, "are for deepco3"),
-        ({"results": write(tmp_path / "r.json", [block(9)])}, "none of its entries"),
-        ({"results": write(tmp_path / "s.json", [{"image_id": 1}])}, "entry 0: a segmentation is missing"),
+        ({"method": "deepco3", "proposals": write(tmp_path / "p.json", [block(1)])}, r"no proposal for 2\.png"),
+        ({"results": ResultsFile(write(tmp_path / "s.json", [{"image_id": 1}]))}, "entry 0: a segmentation is missing"),
     ):
         with pytest.raises(InputError, match=message):
             ioid.cosegment(folder, **options)
