@@ -33,31 +33,32 @@ filter:
   label_from: all
 extraction:
   model:
-    size: {short_side: 480, long_side: 640}
+    size: {short_side: 512, long_side: 768}
     rcnn: null
     detr:
       detector: facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b
       describer: facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056
-      describer_scale: 0.6
+      describer_scale: 0.54
       width: 64
       regions: 8
   training:
     validation_size: 200
     phases:
-      - {parts: [things, stuff], steps: 1000, batch: 4, micro_batch: 1, optimiser: adamw, lr: 0.002, weight_decay: 0.05, checkpoint_every: 250}
+      - {parts: [things], steps: 1200, batch: 4, micro_batch: 1, optimiser: muon, lr: 0.005, weight_decay: 0.1, checkpoint_every: 400}
+      - {parts: [stuff], steps: 160, batch: 16, micro_batch: 1, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 160}
 interest:
   model: {kind: light, width: 32}
   training:
     validation_size: 200
     phases:
-      - {parts: [interest], steps: 200, batch: 8, micro_batch: 1, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 100}
-fusion: {min_score: 0.4, max_proposals: 24, min_stuff_area: 0.01, stride: 2}
+      - {parts: [interest], steps: 100, batch: 8, micro_batch: 1, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 100}
+fusion: {min_score: 0.4, max_proposals: 28, min_stuff_area: 0.01, stride: 2}
 selection:
   model: {kind: set, width: 32}
   training:
     validation_size: 200
     phases:
-      - {parts: [selector], steps: 400, batch: 32, micro_batch: 16, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 40}
+      - {parts: [selector], steps: 200, batch: 24, micro_batch: 12, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 50}
   calibrate: true
   seen_sources: [panoptic-train]
 experiments:

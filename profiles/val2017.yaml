@@ -18,7 +18,8 @@ extraction:
   training:
     validation_size: 500
     phases:
-      - {parts: [things, stuff], steps: 8000, batch: 4, micro_batch: 1, optimiser: adamw, lr: 0.002, weight_decay: 0.05, checkpoint_every: 1000}
+      - {parts: [things], steps: 6000, batch: 4, micro_batch: 1, optimiser: muon, lr: 0.005, weight_decay: 0.1, checkpoint_every: 1000}
+      - {parts: [stuff], steps: 800, batch: 16, micro_batch: 1, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 200}
 interest:
   training:
     validation_size: 500

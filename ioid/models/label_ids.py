@@ -26,8 +26,10 @@ def label_matrix(id2label: Mapping[int, str], categories: Sequence[Category], mo
     if len(names) == len(COCO_CATEGORIES) and all(re.fullmatch(r"LABEL_\d+", name) for name in names):
         names = [category.name for category in COCO_CATEGORIES]
     matrix = torch.tensor([[_plain(name) == _plain(c.name) for c in categories] for name in names]).float()
-    if not matrix.any():
-        raise InputError(f"{model} knows none of the dataset's categories; its labels start with {names[:3]}")
+    if unknown := [c.name for c, known in zip(categories, matrix.any(0), strict=True) if c.isthing and not known]:
+        raise InputError(
+            f"{model} is frozen, and cannot detect the dataset's categories {unknown[:5]}; use the rcnn extractor"
+        )
     return matrix
 
 

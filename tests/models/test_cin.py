@@ -51,9 +51,9 @@ def test_a_panoptic_models_queries_become_instances_of_the_right_categories(tmp_
     assert scene.areas[scene.valid].tolist() == pytest.approx([0.25, 0.75], abs=0.03)
 
 
-def test_labels_that_match_no_category_are_refused():
-    with pytest.raises(InputError, match="some/model knows none"):
-        label_matrix({0: "tumour"}, CATEGORIES, "some/model")
+def test_things_that_a_frozen_model_cannot_detect_are_refused():
+    with pytest.raises(InputError, match=r"some/model .* \['car', 'couch'\]"):
+        label_matrix({0: "tumour", 1: "person"}, CATEGORIES, "some/model")
 
 
 def test_the_attention_network_has_two_global_and_two_local_cells_and_a_loss_on_each_output():

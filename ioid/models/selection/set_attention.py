@@ -1,12 +1,13 @@
 """Our selector: attention over the set of a scene's instances."""
 
+from bisect import bisect
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ioid.coco.categories import Category
+from ioid.coco.categories import COCO_CATEGORIES, Category
 from ioid.models.selection.base import Selector, entropy
 from ioid.models.selection.cues import INSTANCE_CUES, PAIR_CUES, instance_cues, pair_cues
 from ioid.models.structures import Scene, SceneLabels
@@ -15,6 +16,9 @@ MEMBERS = 4
 LAYERS = 2
 HEADS = 4
 DROPOUT = 0.2
+CATEGORY_DROPOUT = 0.4
+SUPERCATEGORY_STARTS = (1, 2, 10, 16, 27, 34, 44, 52, 62, 72, 78, 84, 91)
+"""COCO numbers its things by supercategory: person, vehicle, outdoor, animal and so on. All stuff follows."""
 
 
 class Block(nn.Module):
@@ -43,18 +47,27 @@ class Block(nn.Module):
 class Member(nn.Module):
     """Three logits an instance: it is correct; it is mentioned; the share of captions that mention it."""
 
-    def __init__(self, classes: int, width: int, descriptor: int) -> None:
+    groups: Tensor
+
+    def __init__(self, categories: Sequence[Category], width: int, descriptor: int) -> None:
         super().__init__()
+        groups = [bisect(SUPERCATEGORY_STARTS, c.id) if c in COCO_CATEGORIES else 0 for c in categories]
+        self.register_buffer("groups", torch.tensor(groups), persistent=False)
         self.cues = nn.Linear(INSTANCE_CUES, width)
-        self.category = nn.Embedding(classes, width)
+        self.category = nn.Embedding(len(categories), width)
+        self.supercategory = nn.Embedding(len(SUPERCATEGORY_STARTS) + 1, width)
         self.appearance = nn.Sequential(nn.Dropout(0.5), nn.Linear(descriptor, width, bias=False))
         self.blocks = nn.ModuleList(Block(width) for _ in range(LAYERS))
         self.output = nn.Linear(width, 3)
-        nn.init.normal_(self.category.weight, std=0.02)
+        for embedding in (self.category, self.supercategory):
+            nn.init.normal_(embedding.weight, std=0.02)
 
     def forward(self, scene: Scene, cues: Tensor, pairs: Tensor) -> Tensor:
-        x = self.cues(cues) + self.category(scene.classes)
-        x = x + self.appearance(F.normalize(scene.descriptors.float(), dim=-1))
+        # Most categories have few examples, so training often hides one and leaves only its supercategory.
+        shown = F.dropout(cues.new_ones(len(cues), len(self.groups)), CATEGORY_DROPOUT, self.training)
+        x = self.cues(cues) + self.category(scene.classes) * shown.gather(1, scene.classes)[..., None]
+        x = x + 3 * self.supercategory(self.groups[scene.classes])
+        x = x + 2 * self.appearance(F.normalize(scene.descriptors.float(), dim=-1))
         for block in self.blocks:
             x = block(x, pairs, scene.valid)
         return self.output(x)
@@ -66,7 +79,7 @@ class SetSelector(Selector):
 
     def __init__(self, categories: Sequence[Category], width: int, descriptor: int) -> None:
         super().__init__(categories, width, descriptor)
-        self.members = nn.ModuleList(Member(self.classes, width, descriptor) for _ in range(MEMBERS))
+        self.members = nn.ModuleList(Member(categories, width, descriptor) for _ in range(MEMBERS))
 
     def raw_scores(self, scene: Scene) -> Tensor:
         correct, mentioned, _ = self._logits(scene).sigmoid().mean(0).unbind(-1)
