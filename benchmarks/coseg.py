@@ -1,11 +1,10 @@
 """Co-segmentation on the groups of `$IOID_DATA/coseg`: `python -m benchmarks.coseg [--development] [METHOD...]`."""
 
 import argparse
-import os
 import time
 from collections import defaultdict
-from pathlib import Path
 
+from benchmarks.photos import DATA
 from ioid import runtime, storage
 from ioid.coco import masks
 from ioid.coseg import groups, metrics, report
@@ -13,7 +12,6 @@ from ioid.coseg.api import Cosegmenter
 from ioid.coseg.settings import METHODS, Training
 from ioid.sources import Photo
 
-DATA = Path(os.environ.get("IOID_DATA", "../shared/data"))
 UNTRAINED = "deepco3-untrained"
 DEVELOPMENT = {
     "banana", "bicycle", "bird", "boat", "bus", "car", "cat", "cow", "dog", "laptop", "motorcycle", "person", "pizza",

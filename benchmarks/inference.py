@@ -1,7 +1,6 @@
 """Batch inference on Ray Data: its throughput beside the bare predictor's, and its ceiling with a trivial model."""
 
 import argparse
-import os
 import tempfile
 import threading
 import time
@@ -17,11 +16,11 @@ import psutil
 import pyarrow as pa
 
 import ioid
+from benchmarks.photos import DATA
 from ioid import runtime, sources
 from ioid.saved import STARTER
 from pipelines import environment
 
-DATA = Path(os.environ.get("IOID_DATA", "../shared/data"))
 COCO_IMAGES = 123_287
 
 

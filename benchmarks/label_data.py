@@ -1,18 +1,17 @@
 """The labelled samples that the labeller is fitted on and scored against."""
 
-import os
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.photos import DATA
 from ioid import arrays, storage
 from ioid.coco.annotations import read_annotations
 from ioid.labels.labeller import Labelling, label
 from ioid.labels.resolve import FilterParams
 
-DATA = Path(os.environ.get("IOID_DATA", "../shared/data"))
 KEEP_ALL = FilterParams(max_unmatched=1)
 _FITTED_ON = {
     "coco-panoptic": ("annotations/panoptic_train2017.json", "annotations/captions_train2017.json"),

@@ -12,18 +12,24 @@ from ioid.predictor import Predictor
 from ioid.saved import STARTER, SavedModel
 
 
-def load(model: storage.Location | None = None, *, device: str | torch.device | None = None) -> Predictor:
+def load(
+    model: storage.Location | None = None, *, device: str | torch.device | None = None, compile: bool = False
+) -> Predictor:
+    """The starter model, or that of a folder or `models:/` URI. `compile` pays off over thousands of photos."""
     if model is not None and os.fspath(model).startswith("models:/"):
         try:
             from ioid import registry
         except ModuleNotFoundError as error:
             raise InputError(f"{model}: needs the `registry` extra of ioid: {error}") from None
         with tempfile.TemporaryDirectory() as folder:
-            return load(registry.download(os.fspath(model), folder), device=device)
+            return load(registry.download(os.fspath(model), folder), device=device, compile=compile)
     saved = SavedModel.read(STARTER if model is None else model)
     if saved.config.threshold is None:
         raise InputError(f"{model}: this model has no selector yet; use the output of train_selection")
-    return Predictor(saved.build(), _device(device))
+    predictor = Predictor(saved.build(), _device(device))
+    if compile:
+        predictor.cin.extractor.compile_backbone()
+    return predictor
 
 
 def _device(name: str | torch.device | None) -> torch.device:

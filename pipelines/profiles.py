@@ -36,6 +36,8 @@ def apply(name: str) -> None:
         current = read_yaml(PARAMS_FILE)
         previous = current.get("profile") if isinstance(current, dict) else None
         if previous == name:
+            if current != YAML(typ="safe").load(text):
+                print(f"{PARAMS_FILE} differs from the profile {name}, and is used; delete it to start afresh")
             return
         if previous not in names() or current != YAML(typ="safe").load(render(previous)):
             backup = PARAMS_FILE.rename(f"params.{time.strftime('%Y%m%d-%H%M%S')}.bak")

@@ -10,6 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="also write the instances that are not of interest")
     parser.add_argument("--draw", action="store_true", help="draw each result into DIR/pictures")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: CUDA if there is one)")
+    parser.add_argument("--compile", action="store_true", help="use torch.compile, which takes minutes to start")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -20,6 +21,6 @@ def run(args: argparse.Namespace) -> int:
     with runtime.loading():
         from ioid.loading import load
 
-        predictor = load(args.model, device=args.device)
+        predictor = load(args.model, device=args.device, compile=args.compile)
     results = predictor.stream(photos, only_ioi=not args.all)
     return outputs.exit_status(args.out, outputs.write_results(args.out, results, total=len(photos), draw=args.draw))

@@ -38,6 +38,10 @@ class Extractor(nn.Module, ABC):
     def cast(self, dtype: torch.dtype, device: torch.device) -> None:
         """Store frozen layers in `dtype`, which is faster than casting them on each call."""
 
+    def compile_backbone(self) -> None:
+        """Only `encode` is compiled: the shapes of what follows depend on what a photo holds."""
+        self.encode = torch.compile(self.encode)  # type: ignore[method-assign]
+
     def losses(self, features: Features, targets: Sequence[Target], parts: Collection[str]) -> dict[str, Tensor]:
         """The losses that train `parts`."""
         return {}
