@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from benchmarks.label_data import DATA
+from benchmarks.photos import DATA
 from ioid import storage
 from ioid.coco import masks
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from benchmarks.label_data import DATA, KEEP_ALL, cells, read_counts, tally
+from benchmarks.label_data import KEEP_ALL, cells, read_counts, tally
+from benchmarks.photos import DATA
 from ioid import arrays
 from ioid.coco.interest import read_interest
 from ioid.labels.labeller import label

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.label_data import DATA
+from benchmarks.photos import DATA
 from ioid import storage
 from ioid.coco.interest import write_in_parts
 

@@ -13,7 +13,8 @@ import safetensors.torch
 import torch
 from ruamel.yaml import YAML
 
-from benchmarks.label_data import DATA, KEEP_ALL
+from benchmarks.label_data import KEEP_ALL
+from benchmarks.photos import DATA
 from ioid import runtime, settings, tuning
 from ioid.coco.annotations import read_annotations
 from ioid.coco.categories import COCO_CATEGORIES

@@ -10,7 +10,8 @@ import psutil
 import pyarrow as pa
 from playwright.sync_api import Page
 
-from benchmarks.label_data import DATA, KEEP_ALL
+from benchmarks.label_data import KEEP_ALL
+from benchmarks.photos import DATA
 from benchmarks.review_browser import NO_CHROMIUM, chromium, find_chromium, press, review_server
 from ioid import arrays, tables
 from ioid.coco.annotations import read_annotations
