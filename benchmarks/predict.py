@@ -135,9 +135,8 @@ def main() -> None:
         batches = [files[: large // 10], files]
         one, several = _fresh(peer, [files[:PEER_PHOTOS]])
         rate = PEER_PHOTOS / several
-        print(
-            f"| Interface | One photo, s | {large // 10} photos, a second | {large} photos, a second | Against the peer |"
-        )
+        rates = " | ".join(f"Photos a second, over {len(batch)}" for batch in batches)
+        print(f"| Interface | One photo, s | {rates} | Against the peer |")
         print(f"|---|---|---|---|---|\n| Mask R-CNN R50, the peer | {one:.2f} | {rate:.2f} | | |")
 
         def row(name: str, seconds: Timings) -> None:
