@@ -12,7 +12,7 @@ from PIL import Image
 
 from ioid import images, sources, storage
 from ioid.errors import InputError
-from ioid.models import hub
+from ioid.models import hub, precision
 from ioid.models.cin import GRID, scene_map
 from ioid.models.layers import normalise
 from ioid.saliency import saliency
@@ -50,9 +50,10 @@ def attention_map(vit: Any, photo: Image.Image, long_side: int) -> bytes:
     patch = vit.config.patch_size
     width, height = (max(1, round(side / max(photo.size) * long_side / patch)) for side in photo.size)
     pixels = torch.from_numpy(images.resize(photo, (width * patch, height * patch))).to(vit.device)
-    weights = vit(normalise(pixels.permute(2, 0, 1)[None]), output_attentions=True).attentions[-1]
+    with precision.mixed(vit.device):
+        weights = vit(normalise(pixels.permute(2, 0, 1)[None]), output_attentions=True).attentions[-1]
     # Patches come last, after the class token and any registers.
-    attention = weights[0, :, 0, -width * height :].mean(0).view(height, width).cpu()
+    attention = weights[0, :, 0, -width * height :].float().mean(0).view(height, width).cpu()
     return _as_map((attention / attention.quantile(ATTENTION_TOP)).clamp(max=1).numpy())
 
 
