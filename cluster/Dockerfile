@@ -4,7 +4,6 @@
 FROM python:3.11-slim-bookworm
 
 # rsync serves the cluster launcher, and wget KubeRay's probes.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends git rsync wget \
     && rm -rf /var/lib/apt/lists/*
@@ -19,7 +18,6 @@ ENV DO_NOT_TRACK=1 \
 WORKDIR /app
 # Only the dependencies are installed, so this layer outlives changes to the code.
 COPY pyproject.toml README.md LICENSE ./
-# hadolint ignore=DL3013
 RUN pip install --no-cache-dir ".[pipeline]" && pip uninstall --yes ioid && rm -rf build ./*.egg-info
 
 # Without this file, Ray's head asks the metadata services of three clouds where it runs.

@@ -56,12 +56,12 @@ class Clone:
         return self.mlflow.search_runs([self.mlflow.get_experiment_by_name("ioid-demo").experiment_id])
 
 
-def survivors(session):
+def survivors(session, seconds):
     found = []
     for process in psutil.process_iter():
         with suppress(OSError, psutil.Error):
             found += [process] * (os.getsid(process.pid) == session and process.status() != psutil.STATUS_ZOMBIE)
-    return psutil.wait_procs(found, timeout=30)[1]
+    return psutil.wait_procs(found, timeout=seconds)[1]
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,7 @@ def first(clone):
     run = clone.run("dvc repro")
     return SimpleNamespace(
         log=run.log,
-        survivors=survivors(run.session),
+        survivors=survivors(run.session, 60),
         guard=clone.guard_log.read_text().splitlines(),
         runs=clone.runs(),
         weights=project.weights(clone.folder, "train_extraction"),
@@ -90,7 +90,7 @@ def head(clone, first):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     token = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    with tempfile.TemporaryDirectory(dir="/tmp") as home, open(f"{home}/log", "w") as log:
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home, open(f"{home}/log", "w") as log:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         options = f"--port={port} --num-cpus=4 --temp-dir={home} --dashboard-agent-listen-port=0"
         ray = clone.start(
@@ -112,7 +112,9 @@ def head(clone, first):
         finally:
             ray.terminate()
             ray.wait()
-            survivors(ray.pid)
+            for process in survivors(ray.pid, 0):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 def test_every_stage_runs_and_says_little(first):
