@@ -35,9 +35,8 @@ def segment(photos: Sequence[Input], *, describer: Dino, sam: Sam | None) -> lis
         photo, described, shared = task
         if shared is None:
             return []
-        return instances(
-            photo.decode(), described, Maps(shared.view(described.grid), described.together(describer.reading)), sam
-        )
+        maps = Maps.of(shared.view(described.grid), described.together(describer.reading))
+        return instances(photo.decode(), described, maps, sam)
 
     return each(find, list(zip(photos, group, cosaliency(group), strict=True)), "Segmenting")
 

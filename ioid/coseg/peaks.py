@@ -1,6 +1,7 @@
 """Where a photo's instances may be, from DINOv2 alone: single co-salient patches, and clusters of them."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from ioid.models.layers import resize
 
 MOST_PEAKS = 24
 FOREGROUND = 0.45
+ACROSS_A_GAP = 0.1
 CUTS = (0.25, 0.4, 0.15, 0.55, 0.07)
 """Patches are clustered until they hold together less than each of these, from the likeliest cut to the least."""
 MOST_CLUSTERS = 24
@@ -26,6 +28,15 @@ class Maps:
 
     cosaliency: Tensor  # (h, w), about 0 on background and 1 on the shared category
     together: Tensor  # (N, N) from 0 to 1; a row is the response map of a peak at that patch
+
+    @classmethod
+    def of(cls, cosaliency: Tensor, together: Tensor) -> Self:
+        """Exact copies attend to each other as one instance does. Background between them tells them apart."""
+        foreground = ndimage.binary_dilation(cosaliency.numpy() > FOREGROUND, np.ones((2, 2)))
+        islands, _ = ndimage.label(foreground, np.ones((3, 3)))
+        nearest = ndimage.distance_transform_edt(~foreground, return_distances=False, return_indices=True)
+        owners = torch.from_numpy(islands[tuple(nearest)]).flatten()
+        return cls(cosaliency, together * torch.where(owners[:, None] == owners, 1, ACROSS_A_GAP))
 
     @property
     def saliency(self) -> Tensor:

@@ -60,6 +60,15 @@ def test_touching_instances_are_separated():
     assert {x < 0.5 for x in peaks.peaks(maps)[:2, 0].tolist()} == {True, False}
 
 
+def test_copies_that_attend_alike_are_separated_by_the_background_between_them():
+    shared = torch.zeros(12, 16)
+    shared[3:9, 1:6] = shared[3:9, 9:14] = 1
+    maps = peaks.Maps.of(shared, torch.full((192, 192), 0.9))
+    best = default.instances(Image.new("RGB", (160, 120)), describe(shared.long()), maps, None)[:2]
+    assert sorted(round(masks.bbox(rle)[0] / 10) for rle, _ in best) == [1, 9]
+    assert all(masks.bbox(rle)[2] < 60 for rle, _ in best)
+
+
 @pytest.mark.usefixtures("exact")
 def test_on_a_full_canvas_our_sam_equals_that_of_transformers(tiny, monkeypatch):
     monkeypatch.setattr(sam, "CELLS", 64 * 64)
