@@ -43,7 +43,7 @@ def list_each(locations: Iterable[storage.Location]) -> list[list[Photo]]:
         groups.append(urls)
         if not urls:
             raise InputError(f"{location}: no photos found")
-    shared = os.path.commonprefix(roots).rfind("/") + 1
+    shared = os.path.commonprefix(roots).rfind("/") + 1  # noqa: RUF071 (commonpath would mangle a URL)
     names = {url: url[shared:].encode(errors="backslashreplace").decode() for urls in groups for url in urls}
     uses = Counter(map(_number, names.values()))
 

@@ -15,8 +15,8 @@ from ioid.models.extractor import Extractor
 from ioid.models.label_ids import label_matrix
 from ioid.models.layers import crop, masked_mean
 from ioid.models.mask_head import SIDE, MaskHead, frame
-from ioid.models.stuff_head import StuffHead
 from ioid.models.structures import Features, Proposals, Target
+from ioid.models.stuff_head import StuffHead
 
 MATCH_IOU = 0.5
 BOX_JITTER = 0.04

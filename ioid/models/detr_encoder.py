@@ -1,6 +1,8 @@
 """The frozen half of the `detr` extractor: DETR for boxes and edges, and DINOv2 for what regions are."""
 
 import hashlib
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -100,8 +102,8 @@ def _sketch(inputs: int, outputs: int) -> nn.Module:
 def _fold_batch_norm(resnet: nn.Module) -> None:
     """Merge each frozen batch norm into the convolution before it."""
     for parent in list(resnet.modules()):
-        children = list(parent.named_children())
-        for (_, conv), (name, norm) in zip(children, children[1:], strict=False):
+        children: list[tuple[str, Any]] = list(parent.named_children())
+        for (_, conv), (name, norm) in pairwise(children):
             if isinstance(conv, nn.Conv2d) and hasattr(norm, "running_var"):
                 statistics = (norm.running_mean, norm.running_var, 1e-5, norm.weight, norm.bias)
                 conv.weight, conv.bias = fuse_conv_bn_weights(conv.weight, conv.bias, *statistics)

@@ -28,7 +28,7 @@ class Task(nn.Module):
         if unknown := [part for part in parts if part not in self.parts]:
             raise InputError(f"a phase trains the part {unknown[0]!r}, but there are only {list(self.parts)}")
         self.requires_grad_(False)
-        return [p.requires_grad_() for part in parts for module in self.parts[part] for p in module.parameters()]
+        return [p for part in parts for module in self.parts[part] for p in module.requires_grad_().parameters()]
 
 
 class PixelTask(Task):
