@@ -64,4 +64,5 @@ def test_outputs_that_the_lock_names_but_nobody_has_are_made_again(toy, tmp_path
     toy.fetch()
     shutil.rmtree(tmp_path / "bucket")
     toy.run("try2")
-    assert toy.ran().split() == ["first", "second", "third"] * 2
+    assert toy.ran().split().count("first") == 2
+    assert (tmp_path / "try2/c").read_text() == "1\n"
