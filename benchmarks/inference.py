@@ -75,7 +75,8 @@ def on_ray(model: str, urls: list[str], shard_rows: int, marks: Sequence[int]) -
 
 
 def bare(model: str, urls: list[str], warm_up: int) -> list[Reading]:
-    predictor, readings = ioid.load(model, device="cpu"), []
+    predictor = ioid.load(model, device="cpu")
+    readings: list[Reading] = []
     for photos in (urls[:warm_up], urls[warm_up:]):
         for result in predictor.stream([sources.Photo(url, url, 0) for url in photos]):
             assert isinstance(result, ioid.Instances)
@@ -107,7 +108,7 @@ def main() -> None:
     parser.add_argument("--model", default=str(STARTER))
     parser.add_argument("--shards", type=int, default=3, help="timed shards of the comparison, after one of warm-up")
     parser.add_argument("--shard-size", type=int, default=64)
-    args, _ = parser.parse_known_args()
+    args = parser.parse_args()
     environment.prepare()
     runtime.reuse_memory()
     from pipelines import inference

@@ -21,6 +21,7 @@ import pandas as pd
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
+from mlflow.pyfunc.model import PythonModel
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 from PIL import Image
@@ -44,7 +45,7 @@ SIGNATURE = ModelSignature(
 )
 
 
-class Pyfunc(mlflow.pyfunc.PythonModel):
+class Pyfunc(PythonModel):
     """Column "image" in: encoded bytes. Out, row for row: "instances", a COCO results list as JSON, and "error"."""
 
     def load_context(self, context: Any) -> None:

@@ -55,15 +55,13 @@ def connect(params: RayParams) -> Iterator[None]:
     environment.prepare()
     import ray
 
-    # Ray's C++ logs a false alarm about each restartable actor. Ray's own processes start from `os.environ`,
-    # which this leaves as it is, so their log files stay whole.
-    os.putenv("RAY_BACKEND_LOG_LEVEL", os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal"))
-    with tempfile.TemporaryDirectory(prefix="ioid-") as home:
+    with tempfile.TemporaryDirectory(prefix="ioid-") as home, socket.socket() as deaf:
         try:
-            if on_cluster():
-                _join()
-            else:
-                _start(params, Path(home))
+            with _quiet_core():
+                if on_cluster():
+                    _join()
+                else:
+                    _start(params, Path(home), deaf)
             _wait_for_room(params)
             yield
         finally:
@@ -89,7 +87,23 @@ def refuse_local(urls: dict[str, str]) -> None:
             )
 
 
-def _start(params: RayParams, home: Path) -> None:
+@contextmanager
+def _quiet_core() -> Iterator[None]:
+    """Have the driver's C++ log only fatal errors, since it raises a false alarm about each restartable actor."""
+    # Ray's own processes start from `os.environ`, which this leaves as it is, so their log files stay whole.
+    os.putenv("RAY_BACKEND_LOG_LEVEL", os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal"))
+    # The new level is announced on stderr, whatever it is.
+    with tempfile.TemporaryFile("w+") as said, open(os.dup(2), "w") as stderr:
+        os.dup2(said.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            said.seek(0)
+            stderr.writelines(line for line in said if "Set ray log level" not in line)
+
+
+def _start(params: RayParams, home: Path, deaf: socket.socket) -> None:
     import ray
 
     # Without this file, Ray's head asks the metadata services of three clouds where it runs, even with usage
@@ -102,16 +116,25 @@ def _start(params: RayParams, home: Path) -> None:
             (home / entry.name).symlink_to(entry)
     cache = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
     variables = {"HOME": str(home), "XDG_CACHE_HOME": cache, "PYTHONPATH": os.pathsep.join(_import_path())}
+    # Ray Train would search this machine for any Ray's dashboard. It gets a port of ours that never listens.
+    deaf.bind(("127.0.0.1", 0))
+    variables["RAY_API_SERVER_ADDRESS"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+    cpus = params.workers * (params.threads + params.loaders) + SPARE_CPUS
     real_home = str(Path.home())
     os.environ.update(variables)
     try:
         ray.init(
             "local",
-            num_cpus=params.workers * (params.threads + params.loaders) + SPARE_CPUS,
+            num_cpus=cpus,
             include_dashboard=False,
             logging_level=logging.WARNING,
-            # By default a process is started for each logical CPU, which few cores take long over.
-            _system_config={"enable_worker_prestart": False, "prestart_worker_first_driver": False},
+            _system_config={
+                # By default a process is started for each logical CPU, which few cores take long over.
+                "enable_worker_prestart": False,
+                "prestart_worker_first_driver": False,
+                # Ray warns at four times this many processes, and the default is the number of cores.
+                "worker_maximum_startup_concurrency": cpus,
+            },
         )
     finally:
         os.environ["HOME"] = real_home
@@ -128,7 +151,8 @@ def _join() -> None:
         )
     # A submitted job has brought its code and some variables along, and Ray refuses a second value for either.
     job = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")).get("runtime_env", {})
-    variables = {name: v for name, v in environment.for_workers().items() if name not in job.get("env_vars", {})}
+    wanted = environment.for_workers() | {"RAY_ADDRESS": address}
+    variables = {name: value for name, value in wanted.items() if name not in job.get("env_vars", {})}
     code = {} if "working_dir" in job else {"py_modules": [str(ROOT / "ioid"), str(ROOT / "pipelines")]}
     host, _, port = address.rpartition(":")
     try:

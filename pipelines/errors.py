@@ -33,8 +33,10 @@ def from_workers() -> Iterator[None]:
             raise plain from None
         if found := re.search(r"^(botocore|mlflow)\.exceptions\.\w+: (.+)$", str(error), re.MULTILINE):
             raise InputError(f"{SERVICES[found[1]]} failed: {found[2]}. {AGAIN}") from None
-        if re.search(r"The actor died|The actor is unavailable|worker group startup timed out", str(error)):
-            raise InputError(f"the workers failed more than ray.max_failures times: {error}\n{AGAIN}") from None
+        if re.search(
+            r"The actor (died|.*is unavailable|is not schedulable)|worker group startup timed out", str(error)
+        ):
+            raise InputError(f"the workers kept failing: {error}\n{AGAIN}") from None
         raise
 
 

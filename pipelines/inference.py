@@ -53,7 +53,7 @@ class Model:
             from ioid import registry
 
             version = registry.resolve(uri)
-            return cls(f"models:/{version.name}/{version.version}", version.run_id)
+            return cls(f"models:/{version.name}/{version.version}", str(version.run_id))
         files = [storage.read_bytes(storage.join(uri, name)) for name in ("model.json", "model.safetensors")]
         return cls(storage.absolute(uri), hashlib.sha256(b"".join(files)).hexdigest()[:32])
 

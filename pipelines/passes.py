@@ -31,7 +31,7 @@ def run(params: RayParams, model: Path, work: Work, table: pa.Table, block_rows:
         table.take([*range(start, min(start + block_rows, len(table)))]) for start in range(0, len(table), block_rows)
     ]
     ray.data.DataContext.get_current().execution_options.preserve_order = True
-    # Ray 2.61 deprecates the bounds on retries below, and has no other way to set them.
+    # Ray 2.61 deprecates the bound on restarts below, and has no other way to set it.
     warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     dataset = ray.data.from_arrow(blocks).map_batches(
         _Actor,
@@ -43,7 +43,6 @@ def run(params: RayParams, model: Path, work: Work, table: pa.Table, block_rows:
         num_gpus=int(params.gpu),
         # Without a bound, an image that crashes its process would be retried for ever.
         max_restarts=params.max_failures,
-        max_task_retries=params.max_failures,
     )
     with errors.from_workers(), tqdm(desc=label, total=len(table), mininterval=5) as progress:
         for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):

@@ -15,6 +15,7 @@ import ray.train
 import ray.train.torch
 import safetensors.torch
 import torch
+from ray.train.v2.api.config import FailureConfig, LoggingConfig, RunConfig
 from torch import Tensor, nn
 
 from ioid import runtime
@@ -68,13 +69,11 @@ def train(
                 resources_per_worker={"CPU": params.threads, **({"GPU": 1} if params.gpu else {})},
                 placement_strategy=params.placement,
             ),
-            run_config=ray.train.RunConfig(
+            run_config=RunConfig(
                 name=stage.name,
                 storage_path=controller_folder,
-                failure_config=ray.train.FailureConfig(
-                    params.max_failures, controller_failure_limit=params.max_failures
-                ),
-                logging_config=ray.train.LoggingConfig("CRITICAL"),
+                failure_config=FailureConfig(params.max_failures, controller_failure_limit=params.max_failures),
+                logging_config=LoggingConfig("CRITICAL"),
                 callbacks=[_Progress(stage.run, stage.name, plan.recipe.steps)],
             ),
         ).fit()

@@ -127,6 +127,7 @@ class Lab:
             PYTHONUNBUFFERED="1",
             RAY_worker_niceness="0",
             RAY_health_check_period_ms="1000",
+            RAY_worker_register_timeout_seconds="600",
             RAY_enable_worker_prestart="0",
             RAY_prestart_worker_first_driver="0",
         )

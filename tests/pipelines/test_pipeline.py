@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -32,6 +33,7 @@ class Clone:
             "DVC_SITE_CACHE_DIR": str(base / "dvc"),
             "IOID_PRECISION": "float32",
             "RAY_worker_niceness": "0",
+            "RAY_worker_register_timeout_seconds": "600",
         }
 
     def start(self, command, output, **variables):
@@ -120,7 +122,7 @@ def head(clone, first):
 def test_every_stage_runs_and_says_little(first):
     assert project.stages_run(first.log) == project.STAGES
     assert "train_extraction: step 16 of 16" in first.log
-    assert not [line for line in first.log.splitlines() if "warning" in line.lower() or "\tINFO " in line]
+    assert not [line for line in first.log.splitlines() if re.search(r"(?i)warning|\tINFO |\.cc:\d", line)]
 
 
 def test_no_process_and_no_untracked_file_is_left(clone, first):
