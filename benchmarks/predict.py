@@ -45,10 +45,10 @@ def peer(batches: list[list[Path]]) -> Timings:
     from torchvision.models.detection import maskrcnn_resnet50_fpn
     from torchvision.transforms.functional import to_tensor
 
-    from ioid.models.precision import default_device
+    from ioid.models.precision import choose_device
 
     runtime.reuse_memory()
-    device = default_device()
+    device = choose_device()
     model = maskrcnn_resnet50_fpn(weights=None, weights_backbone=None, box_detections_per_img=20).eval().to(device)
 
     @torch.inference_mode()

@@ -26,17 +26,7 @@ def load(
     saved = SavedModel.read(STARTER if model is None else model)
     if saved.config.threshold is None:
         raise InputError(f"{model}: this model has no selector yet; use the output of train_selection")
-    predictor = Predictor(saved.build(), _device(device))
+    predictor = Predictor(saved.build(), precision.choose_device(device))
     if compile:
         predictor.cin.extractor.compile_backbone()
     return predictor
-
-
-def _device(name: str | torch.device | None) -> torch.device:
-    try:
-        device = precision.default_device() if name is None else torch.device(name)
-    except RuntimeError as error:
-        raise InputError(f"device {name!r}: {error}") from None
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"device {name!r}: this machine has {torch.cuda.device_count()} CUDA devices")
-    return device

@@ -14,7 +14,7 @@ from ioid.coseg.files import ResultsFile
 from ioid.coseg.metrics import Scored
 from ioid.coseg.settings import METHODS, MethodName, Training, Weights
 from ioid.errors import InputError
-from ioid.loading import _device
+from ioid.models.precision import choose_device
 from ioid.predictor import Input
 from ioid.results import Failure, Instances
 
@@ -87,7 +87,7 @@ class Cosegmenter:
         # Each method imports only its own libraries, which takes seconds.
         if self.results:
             return partial(_look_up, self.results)
-        device, weights = _device(self.device), self.weights
+        device, weights = choose_device(self.device), self.weights
         if self.method in ("default", "fast"):
             from ioid.coseg import default, dino, sam
 

@@ -1,4 +1,4 @@
-"""Where bfloat16 is used."""
+"""Which device computes, and where bfloat16 is used."""
 
 import os
 
@@ -7,8 +7,15 @@ import torch
 from ioid.errors import InputError
 
 
-def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def choose_device(name: str | torch.device | None = None) -> torch.device:
+    """By default, CUDA if there is one."""
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    except RuntimeError as error:
+        raise InputError(f"device {name!r}: {error}") from None
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device {name!r}: this machine has {torch.cuda.device_count()} CUDA devices")
+    return device
 
 
 def compute_dtype(device: torch.device) -> torch.dtype:
