@@ -52,7 +52,7 @@ interest:
     validation_size: 200
     phases:
       - {parts: [interest], steps: 100, batch: 8, micro_batch: 1, optimiser: adamw, lr: 0.003, weight_decay: 0.05, checkpoint_every: 100}
-fusion: {min_score: 0.4, max_proposals: 28, min_stuff_area: 0.01, stride: 2}
+fusion: {min_score: 0.6, max_proposals: 28, min_stuff_area: 0.02, stride: 2}
 selection:
   model: {kind: set, width: 32}
   training:
@@ -66,7 +66,7 @@ experiments:
     rnn: {width: 32, steps: 400, batch: 32, rates: [0.003, 0.01, 0.03]}
     ciedn: {width: 16, steps: 400, batch: 16, rates: [0.0003, 0.001, 0.003]}
     logistic: {width: 1, steps: 400, batch: 32, rates: [0.01, 0.03, 0.1]}
-    set: {width: 32, steps: 400, batch: 32, rates: [0.001, 0.003, 0.01]}
+    set: {width: 32, steps: 300, batch: 24, rates: [0.001, 0.003, 0.01]}
   attention: {long_side: 336}
 coseg:
   groups: {dataset: folders, root: ../shared/data/coseg, min_photos: 10}
