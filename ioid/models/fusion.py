@@ -15,7 +15,8 @@ DUPLICATE_IOU = 0.6
 """A proposal that overlaps a better one this much is the same object under another name."""
 MAX_COVERED = 0.5
 """A proposal is dropped if better ones take more than this share of it."""
-SMALL_FIRST = 0.4
+SURE_FIRST, SMALL_FIRST = 8, 0.4
+"""The powers of score and area that decide a pixel that two masks claim."""
 COARSE_SIDE = 96
 """Overlaps are judged on a grid of at most this side."""
 MAX_STUFF = 255 - MAX_PROPOSALS
@@ -71,9 +72,9 @@ def _interpolation(start: Tensor, end: Tensor, cells: int, pixels: int) -> Tenso
 
 
 def _claims(proposals: Proposals) -> Tensor:
-    """Positive inside each mask. A small thing outbids a large one, whose mask is too coarse to leave it a hole."""
+    """Positive inside each mask. A sure small thing outbids a large one, whose mask is too coarse for a hole."""
     areas = (proposals.frames[..., 2:] - proposals.frames[..., :2]).prod(-1) * proposals.masks.mean((2, 3))
-    return (proposals.masks - 0.5) * (proposals.scores * (areas + 1e-4) ** -SMALL_FIRST)[..., None, None]
+    return (proposals.masks - 0.5) * (proposals.scores**SURE_FIRST * (areas + 1e-4) ** -SMALL_FIRST)[..., None, None]
 
 
 def _winners(claims: Tensor) -> Tensor:

@@ -36,8 +36,13 @@ def test_the_same_object_under_a_second_name_is_dropped():
 
 
 def test_a_small_thing_in_front_of_a_surer_large_one_keeps_its_pixels():
-    found = fuse(solid((0, 0.99, [0, 0, 1, 1]), (1, 0.8, [0.4, 0.4, 0.6, 0.6])), all_of(0), THINGS, SIZE, 0.01)
+    found = fuse(solid((0, 0.99, [0, 0, 1, 1]), (1, 0.95, [0.4, 0.4, 0.6, 0.6])), all_of(0), THINGS, SIZE, 0.01)
     assert kept(found) == [0, 1]
+
+
+def test_a_doubtful_small_thing_makes_no_hole_in_a_sure_one():
+    found = fuse(solid((0, 0.99, [0, 0, 1, 1]), (1, 0.6, [0.4, 0.4, 0.6, 0.6])), all_of(0), THINGS, SIZE, 0.01)
+    assert found.areas[0].tolist() == [1, 0]
 
 
 def test_stuff_in_two_places_is_one_instance_and_a_sliver_is_none():
