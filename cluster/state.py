@@ -3,6 +3,7 @@
 import hashlib
 import io
 import logging
+import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,7 +64,8 @@ class State:
         if self.exists():
             zipfile.ZipFile(io.BytesIO(storage.read_bytes(self.archive))).extractall()
         with self._repo() as repo:
-            repo.pull(force=True, allow_missing=True)
+            if made := [os.path.relpath(out.fs_path) for out in repo.index.outs if out.use_cache and out.hash_info]:
+                repo.pull(made, force=True, allow_missing=True)
 
     @contextmanager
     def _repo(self) -> Iterator[Repo]:

@@ -46,14 +46,12 @@ def first_try(lab):
     lab.hold(checkpoint(10))
     lab.until_held(client)
     client.kill()
-    drivers = [lab.kill(text, lab.head) for text in ("-m pipelines train_extraction", "-m cluster.job")]
+    assert lab.kill("-m (pipelines train_extraction|cluster.job)", lab.head) >= 2
     lab.cluster("fetch").finish()
-    fetched = {path.name for path in (lab.project / "outputs").iterdir() if any(path.iterdir())}
+    fetched = {path.name for path in (lab.project / "outputs").iterdir()}
     lab.until_gone("ray::RayTrainWorker")
     lab.hold("")
-    return SimpleNamespace(
-        log=client.log, trainers=trainers, drivers=drivers, fetched=fetched, keys=lab.keys(CHECKPOINTS)
-    )
+    return SimpleNamespace(log=client.log, trainers=trainers, fetched=fetched, keys=lab.keys(CHECKPOINTS))
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -42,12 +43,12 @@ class Process:
         assert (self.popen.wait(PATIENCE) == 0) == succeeds, self.log[-8000:]
         return self.log
 
-    def descendants(self, text=""):
-        """Those with `text` in their command line."""
+    def descendants(self, pattern=""):
+        """Those whose command line matches."""
         found = []
         for process in psutil.Process(self.popen.pid).children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                found += [process] * (text in " ".join(process.cmdline()))
+                found += [process] * bool(re.search(pattern, " ".join(process.cmdline())))
         return found
 
     def kill(self):

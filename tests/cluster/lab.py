@@ -4,10 +4,11 @@ import re
 import secrets
 import socket
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import boto3
+import psutil
 
 from pipelines import environment
 from tests.cluster.hosts import Host, wait_for
@@ -67,11 +68,12 @@ class Lab:
         """Start `python -m cluster` on the laptop."""
         return self.user.start("python", "-m", "cluster", *arguments, within="project", **variables)
 
-    def kill(self, text, *nodes):
-        """Kill the processes of `nodes` whose command line has `text`, and give their number."""
-        found = [process for node in nodes for process in node.descendants(text)]
+    def kill(self, pattern, *nodes):
+        """Kill the processes of `nodes` whose command line matches, and give their number."""
+        found = [process for node in nodes for process in node.descendants(pattern)]
         for process in found:
-            process.kill()
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
         return len(found)
 
     def until_gone(self, text):

@@ -27,7 +27,6 @@ def test_a_killed_worker_and_a_lost_node_resume_from_the_last_checkpoint(first_t
 
 
 def test_stages_that_a_killed_job_finished_come_back(first_try):
-    assert all(first_try.drivers)
     assert first_try.fetched == {name.partition("@")[0] for name in project.STAGES[:6]}
 
 

@@ -14,6 +14,7 @@ PIPELINE = """
 stages:
   first: {cmd: echo first >> $RAN && echo 1 > a, outs: [a]}
   second: {cmd: echo second >> $RAN && cp a b, deps: [a], outs: [b: {cache: false}]}
+  unwanted: {cmd: "false", outs: [never/made]}
 """
 FURTHER = """
 stages:
@@ -57,6 +58,7 @@ def test_a_second_try_from_the_same_start_keeps_what_the_first_finished(toy, tmp
     toy.fetch()
     assert toy.ran().split() == ["first", "second", "third", "third"]
     assert [(tmp_path / "user" / name).read_text() for name in "abc"] == ["1\n"] * 3
+    assert not (tmp_path / "user/never").exists()
 
 
 def test_outputs_that_the_lock_names_but_nobody_has_are_made_again(toy, tmp_path):
