@@ -15,7 +15,7 @@ from ioid.saved import STARTER, SavedModel
 def load(
     model: storage.Location | None = None, *, device: str | torch.device | None = None, compile: bool = False
 ) -> Predictor:
-    """The starter model, or that of a folder or `models:/` URI. `compile` pays off over thousands of photos."""
+    """The starter model, or that of a folder or `models:/` URI. `compile` is meant for long runs on a GPU."""
     if model is not None and os.fspath(model).startswith("models:/"):
         try:
             from ioid import registry
