@@ -69,7 +69,7 @@ def train(
                 resources_per_worker={"CPU": params.threads, **({"GPU": 1} if params.gpu else {})},
                 placement_strategy=params.placement,
             ),
-            run_config=RunConfig(
+            run_config=RunConfig(  # type: ignore[arg-type]  # The annotations are those of Train V1.
                 name=stage.name,
                 storage_path=controller_folder,
                 failure_config=FailureConfig(params.max_failures, controller_failure_limit=params.max_failures),

@@ -25,8 +25,9 @@ class ResNet(nn.Module):
         if not timm.is_model(name):
             raise InputError(f"timm has no backbone named {name}")
         norm: dict[str, Any] = {} if pretrained else {"norm_layer": group_norm}
-        self.stages: Any = timm.create_model(name, features_only=True, **norm, **arguments)
-        self.channels = {f"c{stage}": width for stage, width in enumerate(self.stages.feature_info.channels(), 1)}
+        stages: Any = timm.create_model(name, features_only=True, **norm, **arguments)
+        self.stages = stages
+        self.channels = {f"c{stage}": width for stage, width in enumerate(stages.feature_info.channels(), 1)}
         freeze_batch_norm_2d(self.stages)
 
     def load_pretrained(self, name: str) -> None:
