@@ -64,7 +64,7 @@ selection:
 experiments:
   selectors:
     rnn: {width: 32, steps: 400, batch: 32, rates: [0.003, 0.01, 0.03]}
-    ciedn: {width: 16, steps: 400, batch: 16, rates: [0.0003, 0.001, 0.003]}
+    ciedn: {width: 16, steps: 400, batch: 16, rates: [0.001, 0.003, 0.01, 0.03]}
     logistic: {width: 1, steps: 400, batch: 32, rates: [0.01, 0.03, 0.1]}
     set: {width: 32, steps: 300, batch: 24, rates: [0.001, 0.003, 0.01]}
   attention: {long_side: 336}
