@@ -47,6 +47,8 @@ class Input:
 
 class Predictor:
     def __init__(self, cin: Cin, device: torch.device) -> None:
+        # torch keeps 1,024 CPU kernels a thread, each with its buffers, which over many shapes comes to gigabytes.
+        os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
         self.cin, self.device = cin.place(device), device
         self.config = cin.config
         size = self.config.extractor.size
