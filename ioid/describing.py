@@ -37,15 +37,10 @@ class Describer:
 
     def scenes(self, rows: Sequence[Row]) -> list[Row]:
         cin, results = self.predictor.cin, {}
-        pixels: list[np.ndarray] = []
-        urls = []
-        for row in rows:
-            photo, view = storage.read_bytes(row["image_url"]), self._view(row, 0)
-            pixels.append(view.pixels(samples.decode_photo(row, photo)))
-            urls.append(self._url(photo, view) if self.cache else "")
-        for indices, images in self.predictor.batches(pixels):
+        loaded = [self._load(row) for row in rows]
+        for indices, images in self.predictor.batches([pixels for pixels, _ in loaded]):
             with self.predictor.turn:
-                features = self._features(images, [urls[index] for index in indices])
+                features = self._features(images, [loaded[index][1] for index in indices])
                 id_maps, scene = cin.describe(features, images.shape[-2:])
                 id_maps, scene = id_maps.cpu(), scene.to("cpu")
             for place, index in enumerate(indices):
@@ -54,10 +49,15 @@ class Describer:
 
     def features(self, row: Row) -> Features:
         """Of one photo, as a batch."""
-        photo, view = storage.read_bytes(row["image_url"]), self._view(row, 0)
-        [(_, images)] = self.predictor.batches([view.pixels(samples.decode_photo(row, photo))])
+        pixels, url = self._load(row)
+        [(_, images)] = self.predictor.batches([pixels])
         with self.predictor.turn:
-            return self._features(images, [self._url(photo, view) if self.cache else ""])
+            return self._features(images, [url])
+
+    def _load(self, row: Row) -> tuple[np.ndarray, str]:
+        """The photo at the network's size, and where its features would be cached."""
+        photo, view = storage.read_bytes(row["image_url"]), self._view(row, 0)
+        return view.pixels(samples.decode_photo(row, photo)), self._url(photo, view) if self.cache else ""
 
     def _features(self, images: Tensor, urls: list[str]) -> Features:
         if not all(url and storage.exists(url) for url in urls):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ioid.labels.grammar import DEFINITE, NEGATIONS, SINGULAR, Context, NounTest
 from ioid.labels.vocabulary import NUMBERS, Vocabulary, Word
 
-ROLES = HEAD, ATTRIBUTE, MODIFIER, NEGATED = "head", "attribute", "modifier", "negated"
-AMOUNTS = ONE, NUMBER, MASS, PLURAL, FEW, MANY = "one", "number", "mass", "plural", "few", "many"
+HEAD, ATTRIBUTE, MODIFIER, NEGATED = "head", "attribute", "modifier", "negated"
+ONE, NUMBER, MASS, PLURAL, FEW, MANY = "one", "number", "mass", "plural", "few", "many"
 
 _VAGUE = dict.fromkeys(("some", "several", "few", "multiple", "various", "assorted"), FEW)
 _VAGUE |= dict.fromkeys(("many", "numerous", "all"), MANY)
