@@ -21,7 +21,7 @@ COPY pyproject.toml README.md LICENSE ./
 RUN pip install --no-cache-dir ".[pipeline]" && pip uninstall --yes ioid && rm -rf build ./*.egg-info
 
 # Without this file, Ray's head asks the metadata services of three clouds where it runs.
-RUN echo '{}' > /root/ray_bootstrap_config.yaml
+RUN echo '{}' > ~/ray_bootstrap_config.yaml
 
 # A RayJob runs this copy of the project. `python -m cluster` sends its own.
 COPY . .
